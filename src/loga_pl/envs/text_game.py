@@ -1,0 +1,188 @@
+"""A text game as a Gymnasium environment."""
+
+import copy
+import logging
+import os
+import string
+from typing import Any, Literal
+
+import gymnasium as gym
+import numpy as np
+
+from loga_pl.errors import UserError
+from loga_pl.games import saved
+from loga_pl.games.catalog import find_game
+from loga_pl.games.emulator import Emulator, Scene
+from loga_pl.games.finder import Finder
+from loga_pl.state import LocationGraph, StateHash, View
+
+Observation = dict[str, str]
+Info = dict[str, Any]
+
+_MAX_SEED = 2**31 - 1
+_TEXT_CHARACTERS = "\n" + bytes([*range(32, 127), *range(160, 256)]).decode("latin-1")
+_DEFAULT_HASH = LocationGraph()
+
+log = logging.getLogger(__name__)
+
+
+class TextGameEnv(gym.Env[Observation, str]):
+    """A Jericho game with `look`, `inventory`, valid actions and LoG hashes at every step.
+
+    Args:
+        game: A game's name, or a story file's path.
+        game_seed: None for the game's standard seed, an integer for another fixed one, or
+            "random" to draw one for each episode from the generator that `reset` seeds.
+        step_limit: Episodes are truncated after this many steps.
+        action_set: "default", as Jericho's, or "extended".
+        state_hash: What fills `info["state_hashes"]`. It is copied.
+        render_mode: "ansi" makes `render` return the last reply.
+    """
+
+    metadata = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012
+
+    def __init__(
+        self,
+        game: str | os.PathLike[str] = "tidemill",
+        game_seed: int | Literal["random"] | None = None,
+        step_limit: int = 100,
+        action_set: str = "default",
+        state_hash: StateHash | None = _DEFAULT_HASH,
+        render_mode: str | None = None,
+    ) -> None:
+        if game_seed not in (None, "random") and not _is_whole(game_seed, 0, _MAX_SEED):
+            raise UserError(
+                f"game_seed is None, 'random' or a number from 0 to {_MAX_SEED}, not {game_seed!r}."
+            )
+        if not _is_whole(step_limit, 1, 2**63):
+            raise UserError(f"step_limit must be a whole number above 0, not {step_limit!r}.")
+        if not isinstance(state_hash, StateHash | None):
+            raise UserError(f"state_hash must be a StateHash instance or None, not {state_hash!r}.")
+        if render_mode not in (None, "ansi"):
+            raise UserError(f"render_mode is None or 'ansi', not {render_mode!r}.")
+        self.story = find_game(game)
+        self.game_seed = game_seed
+        self.step_limit = step_limit
+        self.render_mode = render_mode
+        self.finder = Finder(Emulator(self.story), action_set)
+        text = gym.spaces.Text(8192, min_length=0, charset=_TEXT_CHARACTERS)
+        self.observation_space = gym.spaces.Dict(feedback=text, inventory=text, look=text)
+        typed = string.ascii_letters + string.digits + string.punctuation.replace("\\", " ")
+        self.action_space = gym.spaces.Text(60, min_length=0, charset=typed)
+        self._begin(state_hash)
+
+    def _begin(self, state_hash: StateHash | None) -> None:
+        """Set up all that siblings do not share."""
+        self.state_hash = copy.deepcopy(state_hash)
+        self._graph = self.state_hash if type(self.state_hash) is LocationGraph else LocationGraph()
+        self._np_random = self._np_random_seed = None
+        self._scene: Scene | None = None
+        self._steps = 0
+        self._over = True
+
+    def sibling(self) -> "TextGameEnv":
+        """Another environment like this one, sharing its emulator and its finder's memory.
+
+        Step siblings in turn, from one thread.
+        """
+        other = copy.copy(self)
+        other._begin(self.state_hash)
+        return other
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, Info]:
+        super().reset(seed=seed)
+        game_seed = self.game_seed
+        if game_seed == "random":
+            game_seed = int(self.np_random.integers(1, _MAX_SEED))
+        self._scene = self.finder.emulator.start(game_seed and int(game_seed))
+        self._steps, self._over = 0, False
+        self._graph.reset()
+        if self.state_hash:
+            self.state_hash.reset()
+        return self._observe(self._scene, fault=False)
+
+    def step(self, action: str) -> tuple[Observation, float, bool, bool, Info]:
+        """Play any command. One that cannot be typed raises `UserError` and changes nothing."""
+        if self._over or self._scene is None:
+            raise gym.error.ResetNeeded("No episode is in progress: call reset() first.")
+        emulator, before = self.finder.emulator, self._scene
+        scene = emulator.play(before, action)
+        if fault := scene.faulted:
+            log.info("%r hung or halted %s; the episode is truncated", action, self.story.name)
+            scene = emulator.restore(before.state, "")
+        self._scene = scene
+        self._steps += 1
+        truncated = not scene.ended and (fault or self._steps >= self.step_limit)
+        self._over = scene.ended or truncated
+        observation, info = self._observe(scene, fault)
+        return observation, float(scene.score - before.score), scene.ended, truncated, info
+
+    def _observe(self, scene: Scene, fault: bool) -> tuple[Observation, Info]:
+        feedback = scene.text.strip()
+        # A finished game answers everything with "RESTART, RESTORE or QUIT".
+        inventory = scene.after("inventory").text.strip() if scene.playable else ""
+        look = scene.after("look").text.strip() if scene.playable else ""
+        view = View(feedback, inventory, look, scene.score, scene, self.finder.directions)
+        hashes = self._graph.update(view)
+        if self.state_hash is not self._graph:
+            hashes = self._custom_hashes(view)
+        room, nearby = self._graph.location
+        info = {
+            "score": scene.score,
+            "valid_actions": self.finder.valid_actions(scene) if scene.playable else [],
+            "location_hash": self._graph.location_hash,
+            "map_hash": self._graph.map_hash,
+            "state_hashes": hashes,
+            "room": room,
+            "exits": tuple((way, to if isinstance(to, str) else to[0]) for way, to in nearby),
+            "emulator_fault": fault,
+        }
+        return {"feedback": feedback, "inventory": inventory, "look": look}, info
+
+    def _custom_hashes(self, view: View) -> tuple[int, ...]:
+        if self.state_hash is None:
+            return ()
+        hashes, size = tuple(self.state_hash.update(view)), self.state_hash.size
+        if len(hashes) != size or not all(_is_whole(h, -(2**63), 2**63 - 1) for h in hashes):
+            name = type(self.state_hash).__name__
+            raise UserError(f"{name}.update must return {size} 64-bit integers, not {hashes}.")
+        return hashes
+
+    def render(self) -> Any:
+        return self._scene.text.strip() if self.render_mode and self._scene else None
+
+    def state_dict(self) -> bytes:
+        """The episode in progress. The finder's memory, which siblings share, is saved apart."""
+        scene, generator = self._scene, self._np_random
+        fields = {
+            "story": self.story.checksum,
+            "scene": scene and [scene.text, scene.status],
+            "steps": self._steps,
+            "over": self._over,
+            "generator": generator and [self._np_random_seed, generator.bit_generator.state],
+            "graph": self._graph.state_dict(),
+            "state_hash": self.state_hash.state_dict() if self.state_hash else {},
+        }
+        return saved.pack("episode", fields, scene.state if scene else b"")
+
+    def load_state_dict(self, data: bytes) -> None:
+        fields, state = saved.unpack("episode", data)
+        if fields["story"] != self.story.checksum:
+            raise UserError(f"The saved episode is of another story than {self.story.name}.")
+        scene = fields["scene"]
+        self._scene = scene and self.finder.emulator.restore(bytes(state), *scene)
+        self._steps, self._over = fields["steps"], fields["over"]
+        self._np_random = self._np_random_seed = None
+        if fields["generator"]:
+            self._np_random = np.random.default_rng(0)
+            self._np_random_seed, self._np_random.bit_generator.state = fields["generator"]
+        self._graph.load_state_dict(fields["graph"])
+        if self.state_hash:
+            self.state_hash.load_state_dict(fields["state_hash"])
+
+
+def _is_whole(value: Any, low: int, high: int) -> bool:
+    whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    return whole and low <= int(value) <= high

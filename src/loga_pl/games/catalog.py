@@ -1,0 +1,154 @@
+"""Find a story by name or path: bundled, in `LOGA_PL_GAMES`, in the cache, or by download."""
+
+import csv
+import logging
+import os
+from dataclasses import dataclass, field
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+from loga_pl.errors import UserError, did_you_mean
+from loga_pl.games.profile import Profile, read_profile
+from loga_pl.games.storyfile import StoryFile
+
+BUNDLED = Path(__file__).with_name("bundled")
+SUITE_URL = (
+    "https://raw.githubusercontent.com/BYU-PCCL/z-machine-games/"
+    "bfd7544aa1f50549fc327bd4eb3bc8144bfd80ea/jericho-game-suite/"
+)
+_EXTENSIONS = (".z3", ".z4", ".z5", ".z8")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Story:
+    """A checked story file, and all that is known of it without starting the emulator."""
+
+    name: str
+    path: Path
+    max_score: int
+    checksum: str
+    spec: str
+    """What `find_game` needs to find it again, from any working directory."""
+    file: StoryFile = field(repr=False)
+    profile: Profile | None = field(repr=False)
+    """None for a suite game, which Jericho's bindings describe."""
+
+    @property
+    def training_steps(self) -> int | None:
+        """The budget in game steps that the story's profile suggests."""
+        return self.profile.training_steps if self.profile else None
+
+
+@dataclass(frozen=True)
+class SuiteGame:
+    """The one release of a game that Jericho can score."""
+
+    name: str
+    filename: str
+    max_score: int
+    checksum: str
+
+
+@cache
+def suite() -> dict[str, SuiteGame]:
+    with Path(__file__).with_name("suite.csv").open(newline="") as file:
+        rows = list(csv.reader(file))[1:]
+    games = (SuiteGame(Path(name).stem, name, int(top), digest) for name, top, digest in rows)
+    return {game.name: game for game in games}
+
+
+def bundled() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(BUNDLED.glob("*.z[3458]"))}
+
+
+def cache_folder() -> Path:
+    import pooch  # Slow to import, and seldom needed.
+
+    return Path(os.environ.get("LOGA_PL_CACHE") or pooch.os_cache("loga-pl")).expanduser()
+
+
+def canonical_name(name: str) -> str:
+    """`name` in lower case and without a story file's extension."""
+    name = name.lower()
+    return name[:-3] if name.endswith(_EXTENSIONS) else name
+
+
+def find_game(name_or_path: str | os.PathLike[str]) -> Story:
+    """The story with this name, in any letter case, or at this path. Downloads a missing game."""
+    given = os.fspath(name_or_path)
+    name, path = canonical_name(given), Path(os.path.expanduser(given))  # noqa: PTH111
+    # A bare name always means the catalog's game: runs are often kept in folders named after it.
+    is_local_file = name != given.lower() and os.path.isfile(path)  # noqa: PTH113
+    if name in bundled() and not is_local_file:
+        return _open(bundled()[name], spec=name)
+    if name in suite() and not is_local_file:
+        game = suite()[name]
+        return _open(on_disk(game) or download(game), spec=name, expected=game)
+    if given and (os.path.lexists(path) or path.name != given):
+        path = path.absolute()
+        return _open(path, spec=str(path))
+    if found := _in_games_folder(name):
+        return _open(found, spec=str(found))
+    hint = did_you_mean(name, [*suite(), *bundled()]) or " `loga-pl games` lists the games."
+    raise UserError(f"Unknown game {given!r}: no game has that name, and no file.{hint}")
+
+
+def on_disk(game: SuiteGame) -> Path | None:
+    if found := _in_games_folder(game.name):
+        return found
+    cached = cache_folder().absolute() / game.filename
+    return cached if cached.is_file() else None
+
+
+def download(game: SuiteGame) -> Path:
+    import pooch
+
+    source = os.environ.get("LOGA_PL_GAMES_URL") or SUITE_URL
+    url, folder = source.removesuffix("/") + "/" + game.filename, cache_folder().absolute()
+    log.info("Downloading %s to %s", game.filename, folder)
+    pooch.get_logger().setLevel(logging.WARNING)
+    try:
+        return Path(pooch.retrieve(url, f"sha256:{game.checksum}", game.filename, folder))
+    except (OSError, ValueError) as error:
+        cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
+        raise UserError(
+            f"Could not download {game.name} ({cause}). Fetch {url} and save it as "
+            f"{folder / game.filename}, or in a folder that LOGA_PL_GAMES names."
+        ) from error
+
+
+def _in_games_folder(name: str) -> Path | None:
+    if not (setting := os.environ.get("LOGA_PL_GAMES")):
+        return None
+    folder = Path(setting).expanduser().absolute()
+    if not folder.is_dir():
+        raise UserError(f"LOGA_PL_GAMES names {folder}, which is not a folder.")
+    stories = (path for path in sorted(folder.glob("*")) if path.suffix.lower() in _EXTENSIONS)
+    return next((path for path in stories if path.stem.lower() == name), None)
+
+
+def _open(path: Path, spec: str, expected: SuiteGame | None = None) -> Story:
+    file = StoryFile.read(path)
+    checksum = sha256(file.data).hexdigest()
+    if expected and checksum != expected.checksum:
+        raise UserError(
+            f"{path} is not the release of {expected.name} that Jericho can score. "
+            "Move it away, and the right one will be downloaded."
+        )
+    if not path.suffix:
+        # Frotz crashes on a name without one.
+        raise UserError(f"{path} needs an extension: rename it {path.name}.z{file.version}.")
+    for game in suite().values():
+        if game.checksum == checksum:
+            return Story(game.name, path, game.max_score, checksum, spec, file, None)
+    profile_path = path.with_suffix(".yaml")
+    if not profile_path.exists():
+        raise UserError(
+            f"{path} is not a release that Jericho recognises, so its score cannot be read. "
+            f"Describe it in a profile, {profile_path} (see docs/own-story.md)."
+        )
+    profile = read_profile(profile_path, file)
+    return Story(path.stem, path, profile.max_score, checksum, spec, file, profile)

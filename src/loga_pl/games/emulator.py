@@ -1,0 +1,220 @@
+"""Play and try commands. A `Scene` is a moment of a game that nothing can change."""
+
+import ctypes
+import weakref
+from typing import NamedTuple
+
+from loga_pl.errors import UserError
+from loga_pl.games.bindings import Frotz
+from loga_pl.games.catalog import Story
+from loga_pl.games.zmachine import Outcome, Rules, Status, lib
+
+MAX_COMMAND_LENGTH = 198
+# Budgets count jumps, never seconds, so a busy machine cannot turn a slow command into a fault.
+PLAY_BUDGET = 20_000_000
+_TRIAL_BUDGET_BASE = 200_000
+_TRIAL_BUDGET_LOOKS = 100
+
+
+class Thing(NamedTuple):
+    """A row of the story's object table."""
+
+    number: int
+    parent: int
+    attributes: int
+
+
+class Scene:
+    """A game waiting for input, and what the command that led there printed and did."""
+
+    __slots__ = ("_after", "effect", "emulator", "score", "state", "status", "text", "took")
+
+    def __init__(self, emulator: "Emulator", state: bytes, text: str, outcome: Outcome) -> None:
+        self.emulator = emulator
+        self.state = state
+        self.text = text
+        self.score: int = outcome.score
+        self.status: int = outcome.status
+        self.effect: int = outcome.effect
+        """Equal for commands that change the world alike, and 0 for no change."""
+        self.took = bool(outcome.took)
+        """Whether the parser picked something up in order to obey."""
+        self._after: dict[str, Scene] = {}
+
+    @property
+    def playable(self) -> bool:
+        return self.status == Status.WAITING
+
+    @property
+    def ended(self) -> bool:
+        return self.status == Status.ENDED
+
+    @property
+    def faulted(self) -> bool:
+        """The command hung or halted, so the state is still the one before it."""
+        return self.status >= Status.FAULT
+
+    def after(self, command: str) -> "Scene":
+        """Where `command` would lead. Kept, since the finder and the hashes ask alike."""
+        if command not in self._after:
+            self._after[command] = self.emulator.attempt(self, command)
+        return self._after[command]
+
+
+class Emulator:
+    """One story in one copy of Frotz. It keeps no game of its own, so any number can share it."""
+
+    def __init__(self, story: Story) -> None:
+        self.story = story
+        self.frotz = Frotz(story)
+        self.machine = lib.machine_new(self.frotz.handle, ctypes.byref(_rules(story)))
+        if not self.machine:
+            raise ImportError("Jericho's library lacks a symbol we need: install jericho==3.3.1")
+        weakref.finalize(self, lib.machine_free, self.machine).atexit = False
+        self.state_bytes: int = lib.snapshot_header_bytes() + story.file.memory_bytes
+        self._state = ctypes.create_string_buffer(self.state_bytes)
+        self._outcome = Outcome()
+        self._outcome_ref = ctypes.byref(self._outcome)
+        self._things = (ctypes.c_uint64 * (3 * 2001))()
+        self._opening: tuple[int, bytes, str] | None = None
+
+        opening = self.start(None)
+        self.player = self.frotz.player()
+        self.object_count = self.frotz.object_count()
+        top = 8 * story.file.attribute_bytes - 1
+        scratch = [bit for bit in self.frotz.scratch_attributes() if bit <= top]
+        self._attribute_mask = ~sum(1 << (top - bit) for bit in scratch)
+        self.trial_budget = PLAY_BUDGET
+        opening.after("look")
+        self.trial_budget = _TRIAL_BUDGET_BASE + _TRIAL_BUDGET_LOOKS * self._outcome.cost
+        if story.profile:
+            self._check_profile(opening)
+
+    def start(self, seed: int | None) -> Scene:
+        """The opening. As in Jericho, None and 0 mean the game's standard seed."""
+        seed = seed or self.frotz.standard_seed
+        if self._opening is None or self._opening[0] != seed:
+            self.frotz.setup(seed)
+            unstarted = self.story.file.data if self.story.profile else None
+            if lib.machine_start(self.machine, seed, unstarted, PLAY_BUDGET, self._state):
+                raise UserError(f"{self.story.path} hangs, halts or quits before its first prompt.")
+            self._opening = (seed, self._state.raw, self._text())
+        return self.restore(*self._opening[1:])
+
+    def restore(self, state: bytes, text: str, status: int = Status.WAITING) -> Scene:
+        if len(state) != self.state_bytes:
+            raise UserError(f"That saved game is not one of {self.story.name}.")
+        score = lib.machine_load(self.machine, state)
+        return Scene(self, state, text, Outcome(score=score, status=status))
+
+    def play(self, scene: Scene, command: str) -> Scene:
+        """Make a move, with Jericho's own interpreter."""
+        lib.machine_play(
+            self.machine, scene.state, _encode(command), PLAY_BUDGET, self._state, self._outcome_ref
+        )
+        if self._outcome.status == Status.TOO_LONG:
+            raise UserError(f"The command {command!r} is too long for {self.story.name}.")
+        return self._result(scene)
+
+    def attempt(self, scene: Scene, command: str, idle: bool = False) -> Scene:
+        """Try a command in the fast loop. What an `idle` one reads becomes the background."""
+        lib.machine_try(
+            self.machine,
+            scene.state,
+            _encode(command),
+            self.trial_budget,
+            idle,
+            self._state,
+            self._outcome_ref,
+        )
+        return self._result(scene)
+
+    def nearby(self, scene: Scene) -> list[Thing]:
+        """Hidden state: the player's room, then everything in it, in order of number."""
+        count = lib.machine_nearby(
+            self.machine, scene.state, self.player, self.object_count, self._things
+        )
+        flat, mask = self._things[: 3 * count], self._attribute_mask
+        room, *rest = map(Thing, flat[::3], flat[1::3], [bits & mask for bits in flat[2::3]])
+        return [room, *sorted(rest)]
+
+    def world_state(self, scene: Scene) -> bytes:
+        """Hidden state: bytes that differ exactly when Jericho's world state hash does."""
+        if profile := self.story.profile:
+            file, ram = self.story.file, scene.state[lib.snapshot_header_bytes() :]
+            table = bytearray(ram[file.object_address(1) : file.object_address(self.object_count + 1)])
+            for bit in profile.ignored_attributes:
+                column = slice(bit // 8, None, file.object_bytes)
+                table[column] = bytes(byte & ~(128 >> bit % 8) for byte in table[column])
+            watched = (file.globals_address + 2 * number for number in profile.watched_globals)
+            return bytes(table) + b"".join(ram[at : at + 2] for at in watched)
+        lib.machine_load(self.machine, scene.state)
+        return self.frotz.world_state()
+
+    @property
+    def faults(self) -> int:
+        """How many commands, played or tried, have hung or halted."""
+        return int(lib.machine_faults(self.machine))
+
+    def _result(self, before: Scene) -> Scene:
+        if self._outcome.status >= Status.FAULT:
+            return Scene(self, before.state, "", self._outcome)
+        return Scene(self, self._state.raw, self._text(), self._outcome)
+
+    def _text(self) -> str:
+        text = self.frotz.text()
+        if not self.story.profile:
+            return text
+        if self.story.file.version <= 3:
+            # The last prompt and the status line come first.
+            return text.partition("\n")[2] if text.startswith(">") else text
+        # The status line follows the prompt.
+        reply, prompt, _ = text.rpartition("\n>")
+        return reply if prompt else text
+
+    def _check_profile(self, opening: Scene) -> None:
+        """A wrong `score_global` would score 0 for ever, so see that the story reports it."""
+        story = self.story
+        assert story.profile
+        where = story.path.with_suffix(".yaml")
+        if opening.after("look").ended:
+            raise UserError(f"{where}: end_global must be 0 while the game goes on, but is not.")
+        if "score" not in story.file.dictionary or not opening.after("score").text.strip():
+            return
+        at = lib.snapshot_header_bytes() + _rules(story).score_address
+        marked = opening.state[:at] + (1237).to_bytes(2) + opening.state[at + 2 :]
+        before, after = (self.restore(s, "").after("score").text for s in (opening.state, marked))
+        if any(map(str.isdigit, before)) and "1237" not in after:
+            raise UserError(f"{where}: score_global is not the number that `score` reports.")
+
+
+def _rules(story: Story) -> Rules:
+    if not (profile := story.profile):
+        return Rules()
+    first = story.file.globals_address
+    rules = Rules(
+        enabled=True,
+        objects=len(story.file.object_names) - 1,
+        score_address=first + 2 * profile.score_global,
+        end_address=first + 2 * profile.end_global,
+        watched_count=len(profile.watched_globals),
+    )
+    for i, number in enumerate(profile.watched_globals):
+        rules.watched[i] = first + 2 * number
+    rules.attribute_mask[:] = b"\xff" * 8
+    for bit in profile.ignored_attributes:
+        rules.attribute_mask[bit // 8] &= ~(128 >> bit % 8)
+    return rules
+
+
+def _encode(command: str) -> bytes:
+    if not isinstance(command, str):
+        raise UserError(f"A command is a string, not {command!r}.")
+    if len(command) > MAX_COMMAND_LENGTH:
+        raise UserError(f"The command {command[:30]!r}... is over {MAX_COMMAND_LENGTH} characters.")
+    # To Frotz a backslash begins a hot key, such as "record to a file".
+    if not (command.isascii() and command.isprintable()) or "\\" in command:
+        raise UserError(
+            f"The command {command!a} must be one line of printable ASCII, with no backslash."
+        )
+    return command.encode()

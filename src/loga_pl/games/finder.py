@@ -1,0 +1,188 @@
+"""Find the valid actions: one readable command for each distinct change to the world."""
+
+import ctypes
+from collections import Counter
+from typing import Literal, get_args
+
+import numpy as np
+
+from loga_pl.errors import UserError, did_you_mean
+from loga_pl.games import saved
+from loga_pl.games.emulator import Emulator, Scene, Thing
+from loga_pl.games.grammar import arrange_templates, spell_directions
+from loga_pl.games.nouns import Noun, Nouns
+from loga_pl.games.zmachine import Finding, Search, lib
+from loga_pl.hashing import stable_hash
+
+ActionSet = Literal["default", "extended"]
+
+MEMORY_WORDS = 12 * 2**20
+MAX_ANSWERS = 200_000
+_MAX_FINDINGS = 2**16
+
+
+class Finder:
+    """Valid actions for the scenes of one emulator.
+
+    Directions and `wait` are tried in every scene. The rest is remembered at two levels: whole
+    answers, by the state of the room; and, for each object or pair, the templates that did
+    nothing. Each memory holds only while the bytes that its commands read stay as they were.
+    `remember=False` tries everything every time.
+    """
+
+    def __init__(
+        self, emulator: Emulator, action_set: str = "default", remember: bool = True
+    ) -> None:
+        if action_set not in get_args(ActionSet):
+            hint = did_you_mean(str(action_set), get_args(ActionSet))
+            raise UserError(f"action_set is 'default' or 'extended', not {action_set!r}.{hint}")
+        self.emulator = emulator
+        self.action_set = action_set
+        file, templates = emulator.story.file, emulator.frotz.templates
+        self.directions = spell_directions(file, templates)
+        self._always = (*self.directions.values(), "wait")
+        # Inform makes directions objects, and Jericho counts what can be done to them.
+        self._nouns = Nouns(file, with_directions=emulator.story.profile is None)
+        arranged = [t for t in arrange_templates(file, templates) if t not in self._always]
+        self._templates = [[t for t in arranged if t.count("OBJ") == n] for n in range(3)]
+
+        self._search = Search(remember=remember, budget=emulator.trial_budget)
+        for objects, group in enumerate(self._templates):
+            formats = [t.replace("%", "").replace("OBJ", "%s").encode() for t in group]
+            self._search.templates[objects] = (ctypes.c_char_p * len(group))(*formats)
+            self._search.template_count[objects] = len(group)
+        self._search_ref = ctypes.byref(self._search)
+        self._findings = (Finding * _MAX_FINDINGS)()
+        self._calls = self._hits = 0
+        self._fault_offset = -emulator.faults
+        self._forget()
+
+    def valid_actions(self, scene: Scene) -> list[str]:
+        """Never empty: where nothing changes the world, a player can still wait."""
+        self._calls += 1
+        if self._memo[0] > 0.95 * MEMORY_WORDS or len(self._answers) > MAX_ANSWERS:
+            self._forget()
+        look, inventory = scene.after("look"), scene.after("inventory")
+        things = self.emulator.nearby(scene)
+        words = sorted({*self._nouns.words_in(look.text), *self._nouns.words_in(inventory.text)})
+        effects = [scene.after(command).effect for command in self._always]
+        idle_effect = look.effect if look.effect == inventory.effect else 0
+        # The heading tells light from dark, which the object table may not.
+        heading = look.text.strip().partition("\n")[0][:20]
+        flat = [number for thing in things for number in thing]
+        key = stable_hash(repr((flat, heading, words, effects, idle_effect)))
+
+        known = lib.search_recall(self._search_ref, scene.state, key)
+        if known >= 0:
+            self._hits += 1
+            return self._answers[known].split("\n")
+        self._search.idle_effect = idle_effect
+        found, condition = self._sweep(scene, things, heading)
+        answer = self._choose(scene, found, idle_effect)
+        if condition:
+            text = "\n".join(answer)
+            if self._answer_ids.setdefault(text, len(self._answers)) == len(self._answers):
+                self._answers.append(text)
+            lib.search_store(self._search_ref, key, condition, self._answer_ids[text])
+        return answer
+
+    def _sweep(
+        self, scene: Scene, things: list[Thing], heading: str
+    ) -> tuple[list[tuple[int, str]], int]:
+        """(effect, command) for all that works, best name first; and what that depended on."""
+        emulator = self.emulator
+
+        def idle(command: str) -> str:
+            return emulator.attempt(scene, command, idle=True).text
+
+        lib.search_clear_background(emulator.machine)
+        idle("wait")
+        nouns = self._nouns.identify(
+            [idle("look"), idle("inventory")],
+            [thing for thing in things[1:] if thing.number != emulator.player],
+            lambda name: idle(f"examine {name}"),
+            reveal=self.action_set == "extended",
+        )
+        names = [noun.name for noun in nouns] + ["all"]
+        keys = [*map(_noun_key, nouns), self._all_key(things)]
+        seat = next((thing.parent for thing in things if thing.number == emulator.player), 0)
+        condition = ctypes.c_uint32()
+        count = lib.search_sweep(
+            emulator.machine,
+            self._search_ref,
+            scene.state,
+            stable_hash(repr((things[0].number, seat, heading))),
+            len(names),
+            (ctypes.c_char_p * len(names))(*(name.encode() for name in names)),
+            (ctypes.c_uint64 * len(keys))(*keys),
+            self._findings,
+            _MAX_FINDINGS,
+            ctypes.byref(condition),
+        )
+        ranked = []
+        for each in self._findings[:count]:
+            template = self._templates[each.objects][each.template]
+            fillers = [names[each.first], names[each.second]][: each.objects]
+            command = template
+            for name in fillers:
+                command = command.replace("OBJ", name, 1)
+            vague = "all" in command.split()
+            ranked.append((vague, each.objects, each.template, command, each.effect))
+        return [(effect, command) for *_, command, effect in sorted(ranked)], condition.value
+
+    def _all_key(self, things: list[Thing]) -> int:
+        """To a parser "all" is nothing, one object or several, in hand and in the room."""
+        counts = Counter(thing.parent for thing in things)
+        held, around = counts[self.emulator.player], counts[things[0].number]
+        return stable_hash(repr((min(held, 2), min(around, 3))))
+
+    def _choose(self, scene: Scene, found: list[tuple[int, str]], idle_effect: int) -> list[str]:
+        waited = scene.after("wait").effect
+        names = {waited: "wait"}
+        for command in self._always:
+            if not scene.after(command).took:
+                names.setdefault(scene.after(command).effect, command)
+        for effect, command in [*found, (idle_effect, "look")]:
+            names.setdefault(effect, command)
+        commands = [command for effect, command in names.items() if effect]
+        if not waited and (self.action_set == "extended" or not commands):
+            commands.append("wait")
+        return commands
+
+    def _forget(self) -> None:
+        """Emptying the memory when it is full is what bounds it."""
+        self._memo = np.zeros(MEMORY_WORDS, "<u8")
+        self._memo[0] = lib.memo_header_words()
+        self._search.words, self._search.capacity = self._memo.ctypes.data, MEMORY_WORDS
+        self._answers: list[str] = []
+        self._answer_ids: dict[str, int] = {}
+
+    def stats(self) -> dict[str, int]:
+        """Totals: `calls`, the `hits` among them, and the `faults` of any command, even a probe."""
+        faults = self._fault_offset + self.emulator.faults
+        return {"calls": self._calls, "hits": self._hits, "faults": faults}
+
+    def state_dict(self) -> bytes:
+        fields = {"layout": self._layout(), "stats": self.stats(), "answers": self._answers}
+        return saved.pack("finder", fields, self._memo[: self._memo[0]].data)
+
+    def load_state_dict(self, data: bytes) -> None:
+        fields, words = saved.unpack("finder", data)
+        stats = fields["stats"]
+        self._calls, self._hits = stats["calls"], stats["hits"]
+        self._fault_offset = stats["faults"] - self.emulator.faults
+        self._forget()
+        # The memory is only a cache: one made for other templates is dropped, not refused.
+        if fields["layout"] == self._layout():
+            self._memo[: len(words) // 8] = np.frombuffer(words, "<u8")
+            self._answers = fields["answers"]
+            self._answer_ids = {text: i for i, text in enumerate(self._answers)}
+
+    def _layout(self) -> int:
+        story = self.emulator.story
+        shape = (lib.memo_header_words(), MEMORY_WORDS)
+        return stable_hash(repr((story.checksum, self.action_set, self._templates, shape)))
+
+
+def _noun_key(noun: Noun) -> int:
+    return stable_hash(repr((noun.name, [tuple(thing) for thing in noun.things])))

@@ -1,0 +1,66 @@
+"""A story's command templates, spelled in whole words and in order of preference."""
+
+from collections.abc import Iterable
+
+from loga_pl.games.bindings import verb_counts
+from loga_pl.games.storyfile import StoryFile
+
+_COMPASS = {
+    "north": "n",
+    "south": "s",
+    "east": "e",
+    "west": "w",
+    "northeast": "ne",
+    "northwest": "nw",
+    "southeast": "se",
+    "southwest": "sw",
+    "up": "u",
+    "down": "d",
+}
+DIRECTIONS = tuple(_COMPASS)
+
+# Grammars hold words cut to six or nine letters. Players' verbs complete most; these, the rest.
+_WHOLE_WORDS = "through underneath beneath against between towards outside inventory".split()
+# Where a story treats several verbs alike, these say best what happens.
+_PLAIN_VERBS = "take drop open close put give wear eat drink read enter exit".split()
+_SHORTHAND = {"x": "examine", "l": "look", "z": "wait", "i": "inventory"}
+
+
+def spell_directions(file: StoryFile, templates: Iterable[str]) -> dict[str, str]:
+    """What to type for each of the ten directions: some stories know only `ne`, for one."""
+    listed, known = set(templates), file.dictionary
+    return {
+        word: short
+        if short in known
+        and (word[: file.word_length] not in known or (short in listed and word not in listed))
+        else word
+        for word, short in _COMPASS.items()
+    }
+
+
+def arrange_templates(file: StoryFile, templates: Iterable[str]) -> list[str]:
+    """Each distinct template once. Of two with the same effect, the earlier names it."""
+    return sorted({_spell_out(file, template) for template in templates}, key=_preference)
+
+
+def _spell_out(file: StoryFile, template: str) -> str:
+    words = [_complete(word, file.word_length) for word in template.split()]
+    whole = _SHORTHAND.get(words[0])
+    if whole and whole[: file.word_length] in file.dictionary:
+        words[0] = whole
+    return " ".join(words)
+
+
+def _complete(word: str, length: int) -> str:
+    if len(word) != length:
+        return word
+    counts = verb_counts()
+    listed = [whole for whole in _WHOLE_WORDS if whole.startswith(word)]
+    typed = [whole for whole in counts if whole.startswith(word) and whole.isalpha()]
+    return listed[0] if listed else max(typed, key=counts.__getitem__, default=word)
+
+
+def _preference(template: str) -> tuple[int, int, int, int, str]:
+    verb, *rest = template.split()
+    plain = _PLAIN_VERBS.index(verb) if verb in _PLAIN_VERBS else len(_PLAIN_VERBS)
+    return template.count("OBJ"), len(rest), plain, -verb_counts().get(verb, 0), template

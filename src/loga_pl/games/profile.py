@@ -1,0 +1,85 @@
+"""A profile tells us what Jericho's bindings would, for a story that Jericho does not know."""
+
+import re
+from dataclasses import MISSING, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from loga_pl.errors import UserError, did_you_mean
+from loga_pl.games.storyfile import StoryFile
+
+MAX_TEMPLATES = 2000
+MAX_WATCHED = 64
+_TEMPLATE = re.compile(r"[a-z0-9][a-z0-9' -]*( ?OBJ[a-z0-9' -]*){0,2}")
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The fields of a profile's YAML file; docs/own-story.md describes them."""
+
+    max_score: int
+    score_global: int
+    end_global: int
+    player_object: int
+    templates: tuple[str, ...]
+    watched_globals: tuple[int, ...] = ()
+    ignored_attributes: tuple[int, ...] = ()
+    seed: int = 1
+    training_steps: int | None = None
+
+
+def read_profile(path: Path, story: StoryFile) -> Profile:
+    """Raises `UserError`, naming the field, unless the profile is complete and fits `story`."""
+    try:
+        values = yaml.safe_load(path.read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise UserError(f"Cannot read the profile {path}: {error}") from error
+    if not isinstance(values, dict):
+        raise UserError(f"The profile {path} must be a mapping of fields to values.")
+    known = {field.name: field for field in fields(Profile)}
+    for name in values:
+        if name not in known:
+            raise UserError(f"{path}: unknown field {name!r}.{did_you_mean(str(name), known)}")
+    for name, field in known.items():
+        if field.default is MISSING and name not in values:
+            raise UserError(f"{path}: the field {name!r} is missing.")
+    for name, value in values.items():
+        if problem := _problem(name, value, story):
+            raise UserError(f"{path}: {name} {problem}.")
+    return Profile(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
+
+
+def _problem(name: str, value: Any, story: StoryFile) -> str | None:
+    if name == "templates":
+        if not isinstance(value, list) or not 0 < len(value) <= MAX_TEMPLATES:
+            return f"must be a list of 1 to {MAX_TEMPLATES} commands"
+        return next(filter(None, (_template_problem(each, story) for each in value)), None)
+    low, high = {
+        "max_score": (1, 32767),
+        "score_global": (0, 239),
+        "end_global": (0, 239),
+        "watched_globals": (0, 239),
+        "player_object": (1, len(story.object_names) - 1),
+        "ignored_attributes": (0, 8 * story.attribute_bytes - 1),
+        "seed": (1, 2**31 - 1),
+        "training_steps": (1, 10**12),
+    }[name]
+    if name not in ("watched_globals", "ignored_attributes"):
+        value = [value]
+    elif not isinstance(value, list) or len(value) > MAX_WATCHED:
+        return f"must be a list of at most {MAX_WATCHED} numbers"
+    for number in value:
+        if type(number) is not int or not low <= number <= high:
+            return f"takes whole numbers from {low} to {high}, not {number!r}"
+    return None
+
+
+def _template_problem(template: Any, story: StoryFile) -> str | None:
+    if not isinstance(template, str) or not _TEMPLATE.fullmatch(template):
+        return f"has {template!r}: write lower-case words, with OBJ for each of up to two objects"
+    for word in template.split():
+        if word.isalpha() and word != "OBJ" and word[: story.word_length] not in story.dictionary:
+            return f"has {template!r}, but the story does not know the word {word!r}"
+    return None

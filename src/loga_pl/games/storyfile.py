@@ -1,0 +1,148 @@
+"""Read a Z-machine file: check its header, and list its words and its objects' names."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from loga_pl.errors import UserError
+
+HEADER_BYTES = 64
+_LENGTH_UNIT = {3: 2, 4: 4, 5: 4, 8: 8}
+_LARGEST = 512 * 1024
+_LETTERS = "abcdefghijklmnopqrstuvwxyz"
+_ALPHABETS = _LETTERS + _LETTERS.upper() + " \n0123456789.,!?_#'\"/\\-:()"
+
+
+@dataclass(frozen=True)
+class StoryFile:
+    """The bytes of a story that passed `read`'s checks."""
+
+    data: bytes
+
+    @classmethod
+    def read(cls, path: Path) -> "StoryFile":
+        """Raises `UserError` for any file that would make the emulator exit the process."""
+        if path.is_dir():
+            raise UserError(f"{path} is a folder, not a story file.")
+        if not path.is_file():
+            raise UserError(f"There is no story file at {path}.")
+        try:
+            with path.open("rb") as file:
+                story = cls(file.read(_LARGEST + 1))
+        except OSError as error:
+            raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+        if problem := story._problem():
+            raise UserError(f"{path} {problem}.")
+        return story
+
+    def _problem(self) -> str | None:
+        data = self.data
+        if not data:
+            return "is empty"
+        if not 1 <= self.version <= 8 or len(data) > _LARGEST:
+            return "is not a Z-machine story file"
+        if len(data) < HEADER_BYTES:
+            return f"is truncated: it has only {len(data)} bytes"
+        if self.version not in _LENGTH_UNIT:
+            return f"is Z-machine version {self.version}; versions 3, 4, 5 and 8 can be played"
+        length = self.word(0x1A) * _LENGTH_UNIT[self.version] or len(data)
+        in_memory = (self.word(0x0A), self.globals_address)
+        if not (
+            all(HEADER_BYTES <= address < self.memory_bytes for address in in_memory)
+            and self.memory_bytes <= self.start_address < length - 1
+            and HEADER_BYTES <= self.word(0x08) < length
+        ):
+            return "is not a Z-machine story file: its header makes no sense"
+        if len(data) < length:
+            return f"is truncated: it has {len(data)} of its {length} bytes"
+        if self.word(0x1C) not in (0, sum(data[HEADER_BYTES:length]) % 0x10000):
+            return "is damaged: its bytes do not match the checksum in its header"
+        return None
+
+    def word(self, address: int) -> int:
+        return int.from_bytes(self.data[address : address + 2])
+
+    @property
+    def version(self) -> int:
+        return self.data[0]
+
+    @property
+    def start_address(self) -> int:
+        return self.word(0x06)
+
+    @property
+    def globals_address(self) -> int:
+        return self.word(0x0C)
+
+    @property
+    def memory_bytes(self) -> int:
+        """The size of the part that play can change."""
+        return self.word(0x0E)
+
+    @property
+    def word_length(self) -> int:
+        """The parser ignores a word's letters beyond this many."""
+        return 6 if self.version <= 3 else 9
+
+    @property
+    def attribute_bytes(self) -> int:
+        return 4 if self.version <= 3 else 6
+
+    @property
+    def object_bytes(self) -> int:
+        return 9 if self.version <= 3 else 14
+
+    def object_address(self, number: int) -> int:
+        defaults = 62 if self.version <= 3 else 126
+        return self.word(0x0A) + defaults + self.object_bytes * (number - 1)
+
+    @cached_property
+    def object_names(self) -> list[str]:
+        """Short names by object number, from a nameless object 0."""
+        names, table_end = [""], self.memory_bytes
+        limit = 255 if self.version <= 3 else 2000
+        # Nothing records the count: the table ends where the first list of properties begins.
+        while len(names) <= limit and (end := self.object_address(len(names) + 1)) <= table_end:
+            properties = self.word(end - 2)
+            table_end = min(table_end, properties)
+            length = self.word(properties) >> 8
+            names.append(self._text(properties + 1, length))
+        return names
+
+    @cached_property
+    def dictionary(self) -> dict[str, int]:
+        """Each word, cut to `word_length`, with the byte that gives its parts of speech."""
+        address = self.word(0x08)
+        address += 1 + self.data[address]
+        entry_bytes, count = self.word(address) >> 8, self.word(address + 1)
+        words = self.word_length // 3
+        entries = (address + 3 + entry_bytes * i for i in range(count))
+        return {self._text(at, words): self.word(at + 2 * words) >> 8 for at in entries}
+
+    def _text(self, address: int, words: int, abbreviations: bool = True) -> str:
+        """Decode at most `words` words of packed text (Z-machine standard, section 3)."""
+        codes = []
+        for at in range(address, address + 2 * words, 2):
+            word = self.word(at)
+            codes += [word >> 10 & 31, word >> 5 & 31, word & 31]
+            if word >> 15:
+                break
+        alphabets = _ALPHABETS
+        if self.version >= 5 and (table := self.word(0x34)):
+            alphabets = self.data[table : table + 78].decode("latin-1").ljust(78)
+        text, shift, stream = "", 0, iter(codes)
+        for code in stream:
+            if code in (4, 5):
+                shift = code - 3
+                continue
+            if code == 0:
+                text += " "
+            elif code <= 3:
+                entry = self.word(0x18) + 64 * (code - 1) + 2 * next(stream, 0)
+                text += self._text(2 * self.word(entry), 100, False) if abbreviations else ""
+            elif shift == 2 and code == 6:
+                text += chr(next(stream, 1) << 5 | next(stream, 0))
+            else:
+                text += alphabets[26 * shift + code - 6]
+            shift = 0
+        return text

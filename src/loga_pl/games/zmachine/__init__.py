@@ -1,0 +1,87 @@
+"""The C library that runs trial commands on Jericho's memory, and the structs it shares."""
+
+import ctypes as c
+from enum import IntEnum
+
+from loga_pl.native import load
+
+
+class Status(IntEnum):
+    """How a command ended."""
+
+    WAITING = 0
+    ENDED = 1
+    FAULT = 2
+    TOO_LONG = 3
+
+
+class Rules(c.Structure):
+    _fields_ = (
+        ("enabled", c.c_int32),
+        ("objects", c.c_int32),
+        ("score_address", c.c_int32),
+        ("end_address", c.c_int32),
+        ("watched_count", c.c_int32),
+        ("watched", c.c_uint16 * 64),
+        ("attribute_mask", c.c_uint8 * 8),
+    )
+
+
+class Outcome(c.Structure):
+    _fields_ = (
+        ("effect", c.c_uint64),
+        ("status", c.c_int32),
+        ("score", c.c_int32),
+        ("took", c.c_int32),
+        ("cost", c.c_int32),
+    )
+
+
+class Search(c.Structure):
+    _fields_ = (
+        ("words", c.c_void_p),
+        ("capacity", c.c_uint64),
+        ("templates", c.POINTER(c.c_char_p) * 3),
+        ("template_count", c.c_int32 * 3),
+        ("remember", c.c_int32),
+        ("budget", c.c_int64),
+        ("idle_effect", c.c_uint64),
+        ("commands_run", c.c_int64),
+    )
+
+
+class Finding(c.Structure):
+    _fields_ = (
+        ("effect", c.c_uint64),
+        ("template", c.c_int32),
+        ("first", c.c_int32),
+        ("second", c.c_int32),
+        ("objects", c.c_int32),
+    )
+
+
+def _bind() -> c.CDLL:
+    library = load("loga_pl.games.zmachine._machine")
+    ref, text, int_, long, key = c.c_void_p, c.c_char_p, c.c_int, c.c_long, c.c_uint64
+    for name, (result, *arguments) in {
+        "snapshot_header_bytes": (c.c_size_t,),
+        "memo_header_words": (c.c_size_t,),
+        "machine_faults": (long, ref),
+        "machine_new": (ref, ref, ref),
+        "machine_free": (None, ref),
+        "machine_start": (int_, ref, int_, text, long, ref),
+        "machine_load": (int_, ref, text),
+        "machine_try": (None, ref, text, text, long, int_, ref, ref),
+        "machine_play": (None, ref, text, text, long, ref, ref),
+        "machine_nearby": (int_, ref, text, int_, int_, ref),
+        "search_recall": (c.c_int64, ref, text, key),
+        "search_clear_background": (None, ref),
+        "search_sweep": (int_, ref, ref, text, key, int_, ref, ref, ref, int_, ref),
+        "search_store": (None, ref, key, c.c_uint32, key),
+    }.items():
+        function = getattr(library, name)
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+lib = _bind()

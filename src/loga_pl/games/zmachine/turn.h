@@ -1,0 +1,168 @@
+/* One turn: load a snapshot, run a command, and judge what it did. */
+#pragma once
+#include "interpret.h"
+
+static void load(Machine *m, const Snapshot *s) {
+    const Frotz *z = &m->z;
+    memcpy(m->memory, s->ram, m->ram_bytes);
+    memcpy(m->stack + s->sp, s->stack + s->sp, 2 * (STACK_WORDS - s->sp));
+    m->sp = m->stack + s->sp;
+    m->fp = m->stack + s->fp;
+    m->pc = s->pc;
+    m->frames = s->frames;
+    z->setRng(s->random_state, s->random_interval, s->random_counter);
+    z->set_random_seed(m->seed = s->seed);
+    *z->h_flags = s->flags;
+    *z->ostream_screen = s->screen_on;
+    /* Selecting a window moves its cursor and sets flags from it, so copy before and after. */
+    memcpy(m->windows, s->windows, sizeof s->windows);
+    z->zargs[0] = s->window;
+    z->z_set_window();
+    z->flush_buffer();
+    memcpy(m->windows, s->windows, sizeof s->windows);
+    z->dumb_clear_screen();
+    for (const char *c = s->unflushed; *c; c++) z->print_char(*c);
+}
+
+/* Call once the turn's text has been taken: this empties Frotz's buffers. */
+static void save(Machine *m, Snapshot *s) {
+    const Frotz *z = &m->z;
+    memset(s, 0, sizeof *s);
+    s->random_state = z->getRngA();
+    s->random_interval = z->getRngInterval();
+    s->random_counter = z->getRngCounter();
+    s->seed = m->seed;
+    s->pc = m->pc;
+    s->sp = m->sp - m->stack;
+    s->fp = m->fp - m->stack;
+    s->frames = m->frames;
+    s->flags = *z->h_flags;
+    s->window = *z->cwin;
+    s->screen_on = *z->ostream_screen;
+    memcpy(s->windows, m->windows, sizeof s->windows);
+    z->dumb_clear_screen();
+    z->flush_buffer();
+    strncpy(s->unflushed, z->dumb_get_screen(), sizeof s->unflushed - 2);
+    memcpy(s->stack + s->sp, m->sp, 2 * (STACK_WORDS - s->sp));
+    memcpy(s->ram, m->memory, m->ram_bytes);
+}
+
+static int score_of(const Machine *m) {
+    if (m->rules.enabled) return (short)word_at(m->memory, m->rules.score_address);
+    return m->z.get_score();
+}
+
+static int is_over(const Machine *m) {
+    if (m->rules.enabled) return word_at(m->memory, m->rules.end_address) != 0;
+    return m->z.game_over() || m->z.victory();
+}
+
+/* Jericho's verdict: a hash of the moves and attribute changes that it logged, or 0. */
+static u64 logged_change(const Machine *m) {
+    if (!m->z.world_changed()) return 0;
+    u16 diff[DIFF_WORDS] = {0};
+    u64 hash = 0, part;
+    m->z.get_cleaned_world_diff(diff, diff + DIFF_WORDS / 2);
+    for (int i = 0; i < DIFF_WORDS; i += 4) {
+        memcpy(&part, diff + i, sizeof part);
+        hash = mix(hash, part);
+    }
+    return hash;
+}
+
+/* For a story with a profile: a hash of what is different now, or 0. */
+static u64 net_change(const Machine *m, const u8 *before) {
+    const Rules *rules = &m->rules;
+    u64 hash = 0;
+    for (int object = 1; object <= rules->objects; object++) {
+        u16 parent = peek_link(m, m->memory, object, PARENT), at = object_address(m, object);
+        if (parent != peek_link(m, before, object, PARENT)) hash = mix(mix(hash, at), parent);
+        for (int i = 0; i < attribute_bytes(m); i++) {
+            u8 flipped = (m->memory[at + i] ^ before[at + i]) & rules->attribute_mask[i];
+            if (flipped) hash = mix(mix(hash, -(at + i)), flipped);
+        }
+    }
+    for (int i = 0; i < rules->watched_count; i++) {
+        u16 at = rules->watched[i], value = word_at(m->memory, at);
+        if (value != word_at(before, at)) hash = mix(mix(hash, at), value);
+    }
+    return hash;
+}
+
+static void take_text(Machine *m) {
+    /* Jericho's cleaners cut the text just before a ">", even when that is before its start. */
+    char space[8 + TEXT_BYTES + 8], *text = space + 8;
+    memset(space, 0, 8);
+    memset(stpcpy(text, m->z.dumb_get_screen()), 0, 8);
+    strcpy(m->z.world, m->z.clean_observation(text));
+}
+
+static void recover(Machine *m) {
+    const Frotz *z = &m->z;
+    z->init_buffer();
+    while (*z->ostream_memory) z->memory_close();
+    m->tables_open = 0;
+    *z->emulator_halted = 0;
+    z->world[0] = 0;
+    /* Frotz notices a stray write only after making it. */
+    memcpy(m->memory, m->pristine, 0x10002);
+    m->faults++;
+}
+
+static Status run(Machine *m, const char *command, long budget) {
+    m->input = command;
+    m->budget = budget;
+    m->diverged = 0;
+    Status status = interpret(m);
+    if (m->tables_open || (size_t)(m->sp - m->stack) > STACK_WORDS) status = FAULT;
+    if (status == ENDED) m->z.flush_buffer();
+    if (status == FAULT) recover(m);
+    else take_text(m);
+    return status;
+}
+
+/* Plays `command` from `from` in our loop, and leaves its reply in Frotz's `world`. */
+static Outcome rehearse(Machine *m, const Snapshot *from, const char *command, long budget) {
+    const Frotz *z = &m->z;
+    load(m, from);
+    if (m->trace.mode) {
+        memset(m->trace.known, 0, m->ram_bytes);
+        m->trace.start = from->ram;
+        m->trace.count = 0;
+    }
+    int score = score_of(m);
+    *z->move_diff_cnt = *z->attr_diff_cnt = *z->attr_clr_cnt = *z->ram_diff_cnt = 0;
+    z->update_special_ram();
+    Outcome outcome = {.status = run(m, command, budget), .score = score};
+    outcome.cost = budget - m->budget;
+    if (outcome.status >= FAULT) return outcome;
+
+    z->update_ram_diff();
+    outcome.score = score_of(m);
+    if (is_over(m)) outcome.status = ENDED;
+    outcome.took = strstr(z->world, "(Taken)") != NULL;
+    u64 change = m->rules.enabled ? net_change(m, from->ram) : logged_change(m);
+    if (change || outcome.score != score || outcome.status == ENDED)
+        outcome.effect = mix(mix(change, outcome.score - score), outcome.status) | 1;
+    return outcome;
+}
+
+/* Jericho keeps the first byte of the waiting instruction apart from the program counter. */
+static void pass_to_jericho(Machine *m) {
+    const Frotz *z = &m->z;
+    memcpy(z->stack, m->stack, 2 * STACK_WORDS);
+    *z->sp = z->stack + (m->sp - m->stack);
+    *z->fp = z->stack + (m->fp - m->stack);
+    *z->frame_count = m->frames;
+    *z->next_opcode = m->memory[m->pc];
+    *z->pcp = m->memory + m->pc + 1;
+}
+
+static void take_from_jericho(Machine *m) {
+    const Frotz *z = &m->z;
+    memcpy(m->stack, z->stack, 2 * STACK_WORDS);
+    m->sp = m->stack + (*z->sp - z->stack);
+    m->fp = m->stack + (*z->fp - z->stack);
+    m->frames = *z->frame_count;
+    m->pc = *z->pcp - *z->zmp - 1;
+}

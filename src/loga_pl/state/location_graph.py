@@ -1,0 +1,96 @@
+"""LoG: the paper's Algorithms 1 and 2, from text alone."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from loga_pl.errors import UserError
+from loga_pl.hashing import stable_hash
+from loga_pl.state.base import Probe, StateHash, View
+from loga_pl.state.rooms import lines_of, room_name
+
+Location = tuple[str, tuple[tuple[str, "str | Location"], ...]]
+"""A room's name, and what lies in each direction that leads somewhere."""
+
+
+def locate(here: Probe, directions: Mapping[str, str], depth: int) -> Location:
+    """Algorithm 1. A move that ends the game leads to a room with no name."""
+    if not here.playable:
+        return "", ()
+    nearby: list[tuple[str, str | Location]] = []
+    for direction, there in _moves(here, directions):
+        if there.ended:
+            nearby.append((direction, ""))
+        elif depth > 1:
+            nearby.append((direction, locate(there, directions, depth - 1)))
+        else:
+            nearby.append((direction, room_name(there.after("look").text)))
+    return room_name(here.after("look").text), tuple(nearby)
+
+
+def _moves(here: Probe, directions: Mapping[str, str]) -> Iterator[tuple[str, Probe]]:
+    """Line 7, "env changed", as a player would judge it."""
+    name = room_name(here.after("look").text)
+    refusals = set()
+    for direction, command in directions.items():
+        there = here.after(command)
+        if there.ended:
+            yield direction, there
+        elif there.playable and there.text not in refusals:
+            look = there.after("look").text
+            # Between rooms of one name, only the heading in the reply shows that we moved.
+            heading = lines_of(look)[:1]
+            if room_name(look) != name or any(line in heading for line in lines_of(there.text)):
+                yield direction, there
+            else:
+                refusals.add(there.text)
+
+
+class LocationGraph(StateHash):
+    """h(po1), of the location, and h(po2), of the last look at every location (Eqs. 4 to 6).
+
+    Args:
+        depth: How many moves away Algorithm 1 looks to tell rooms of one name apart.
+        cur_room: Give the agent h(po1).
+        last_look: Give the agent h(po2).
+    """
+
+    def __init__(self, depth: int = 1, cur_room: bool = True, last_look: bool = True) -> None:
+        if type(depth) is not int or depth < 1:
+            raise UserError(f"The location graph's depth must be at least 1, not {depth!r}.")
+        if not (cur_room or last_look):
+            raise UserError(
+                "cur_room and last_look are both false, which leaves no hash. "
+                "For an agent without hashes, set state_hash to null."
+            )
+        self.depth = depth
+        self.cur_room = cur_room
+        self.last_look = last_look
+        self.reset()
+
+    @property
+    def size(self) -> int:
+        return self.cur_room + self.last_look
+
+    def reset(self) -> None:
+        self._last_looks: dict[int, int] = {}
+        self.location: Location = ("", ())
+        self.location_hash = self.map_hash = 0
+
+    def update(self, view: View) -> tuple[int, ...]:
+        """Algorithm 2."""
+        self.location = self._locate(view)
+        self.location_hash = stable_hash(json.dumps(self.location))
+        self._last_looks[self.location_hash] = stable_hash(view.look)
+        # Sorted, since the map is the same in whatever order its rooms were found.
+        self.map_hash = stable_hash(repr(sorted(self._last_looks.items())))
+        return (self.location_hash,) * self.cur_room + (self.map_hash,) * self.last_look
+
+    def _locate(self, view: View) -> Location:
+        return locate(view.probe, view.directions, self.depth)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"last_looks": list(self._last_looks.items())}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._last_looks = dict(state["last_looks"])
