@@ -8,9 +8,10 @@ from importlib.resources import files
 from json import loads
 
 import numpy as np
-from jericho import defines, util
+from jericho import defines
 from jericho.jericho import ZObject, _load_frotz_lib, dlclose_func
 from jericho.template_action_generator import TemplateActionGenerator
+from jericho.util import clean, recognized  # `jericho.util` itself is ctypes.util once torch is in
 
 from loga_pl.games.catalog import Story, bundled
 
@@ -84,7 +85,7 @@ def _unload(library: ctypes.CDLL) -> None:
 @lru_cache(maxsize=4096)
 def is_understood(reply: str) -> bool:
     """Whether Jericho takes `reply` to mean that the parser knew the command and its object."""
-    return bool(util.recognized(util.clean(reply)))
+    return bool(recognized(clean(reply)))
 
 
 @cache
