@@ -1,0 +1,70 @@
+"""Find and read config files: the shipped agents and recipes, and the user's own."""
+
+from collections.abc import Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from loga_pl.errors import UserError, did_you_mean
+
+LARGEST_CONFIG = 1 << 20  # bytes
+
+
+def shipped(kind: str) -> dict[str, Path]:
+    """The shipped `agents` or `recipes`, by name."""
+    folder = Path(str(resources.files("loga_pl.configs"))) / kind
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def find_config(name: str) -> Path:
+    """A shipped config by its name, or else a file. `./paper` names a file."""
+    known = shipped("agents") | shipped("recipes")
+    path = known.get(name, Path(name).expanduser())
+    if not path.is_file():
+        nearby = [*known, *map(str, path.parent.glob("*.y*ml"))]
+        hint = did_you_mean(name, nearby) or f" The shipped ones are {', '.join(known)}."
+        raise UserError(f"No config named '{name}'.{hint}")
+    return path
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, whose first value YAML would drop without a word."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = []
+        for key, _ in node.value:
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    None, None, f"'{key.value}' is set twice", key.start_mark
+                )
+            seen.append(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The settings in a YAML or JSON file. An empty file has none."""
+    if path.stat().st_size > LARGEST_CONFIG:
+        raise UserError(f"{path} is over 1 MB, which is too large for a config.")
+    try:
+        settings = yaml.load(path.read_bytes(), _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise UserError(f"{path}{line}: {error.problem}.") from None
+    except yaml.YAMLError:
+        raise UserError(f"{path} is not text in UTF-8.") from None
+    if not isinstance(settings, dict | None):
+        raise UserError(f"{path} must hold 'name: value' settings.")
+    return settings or {}
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings by their dotted names, as flags spell them."""
+    flat = {}
+    for key, value in settings.items():
+        if isinstance(value, Mapping) and value:
+            flat |= flatten(value, prefix if key == "init_args" else f"{prefix}{key}.")
+        elif key != "init_args":
+            flat[f"{prefix}{key}"] = value
+    return flat
