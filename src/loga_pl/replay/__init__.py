@@ -1,0 +1,1 @@
+"""Store transitions, and sample batches of them."""

@@ -1,0 +1,93 @@
+"""Lay observations out for a network, with each distinct text and state once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from loga_pl.envs.actor import Observation, Transition
+
+
+@dataclass(frozen=True)
+class Inputs:
+    texts: list[list[str]]  # the distinct feedbacks, inventories and looks
+    actions: list[str]  # the distinct actions
+    states: np.ndarray  # [states, 3] each state's index into each list of `texts`
+    hashes: np.ndarray  # [states, hash_count]
+
+
+@dataclass(frozen=True)
+class Moves:
+    """Transitions, as indices into `Inputs.states` and `Inputs.actions`: [moves] each."""
+
+    before: np.ndarray
+    action: np.ndarray
+    after: np.ndarray
+
+
+@dataclass(frozen=True)
+class Menus:
+    """The valid actions of several observations, end to end."""
+
+    state: np.ndarray  # [pairs]
+    action: np.ndarray  # [pairs]
+    menu: np.ndarray  # [pairs] which of the observations the pair belongs to
+
+
+class Layout:
+    """Numbers texts and states as they are met. Ask for `inputs` last."""
+
+    def __init__(self) -> None:
+        self._texts: list[dict[str, int]] = [{}, {}, {}]
+        self._actions: dict[str, int] = {}
+        self._states: dict[tuple[int, ...], int] = {}
+
+    def _state(self, observation: Observation) -> int:
+        texts = zip(self._texts, observation[:3], strict=True)
+        key = (*(seen.setdefault(text, len(seen)) for seen, text in texts), *observation.hashes)
+        return self._states.setdefault(key, len(self._states))
+
+    def _action_indices(self, actions: Sequence[str]) -> np.ndarray:
+        seen = self._actions
+        return np.array([seen.setdefault(action, len(seen)) for action in actions], np.int64)
+
+    def _state_indices(self, observations: Sequence[Observation]) -> np.ndarray:
+        return np.array([self._state(observation) for observation in observations], np.int64)
+
+    def moves(self, transitions: Sequence[Transition]) -> Moves:
+        return Moves(
+            self._state_indices([transition.before for transition in transitions]),
+            self._action_indices([transition.action for transition in transitions]),
+            self._state_indices([transition.after for transition in transitions]),
+        )
+
+    def menus(self, observations: Sequence[Observation]) -> Menus:
+        sizes = np.array([len(observation.actions) for observation in observations], np.int64)
+        menu = np.repeat(np.arange(len(observations)), sizes)
+        actions = self._action_indices([action for o in observations for action in o.actions])
+        return Menus(self._state_indices(observations)[menu], actions, menu)
+
+    def inputs(self) -> Inputs:
+        states = np.array(list(self._states), np.int64)
+        texts = [list(seen) for seen in self._texts]
+        return Inputs(texts, list(self._actions), states[:, :3], states[:, 3:])
+
+
+class Batch:
+    """Transitions for one update. It stays on the host; the network moves what it needs."""
+
+    def __init__(self, transitions: Sequence[Transition], weights: np.ndarray) -> None:
+        layout, size = Layout(), len(transitions)
+        going_on: dict[Observation, int] = {}
+        self.moves = layout.moves(transitions)
+        # [batch] the menu of each move's next state; `size` where the game ended
+        self.next_menu = np.array(
+            [
+                size if t.terminated else going_on.setdefault(t.after, len(going_on))
+                for t in transitions
+            ]
+        )
+        self.next_menus = layout.menus(list(going_on))
+        self.inputs = layout.inputs()
+        self.rewards = np.array([transition.reward for transition in transitions], np.float32)
+        self.weights = weights.astype(np.float32)  # importance weights

@@ -1,0 +1,155 @@
+"""The prioritized replay: by best episode, by TD error, or both."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from loga_pl.envs.actor import Step, Transition
+from loga_pl.errors import require_within
+from loga_pl.replay.storage import Codec, Ring
+from loga_pl.replay.sum_tree import SumTree
+
+LEAST_ERROR = 1e-3  # so that a transition that is fitted today can be drawn again
+
+
+@dataclass
+class ReplaySettings:
+    """The replay's size and priorities.
+
+    Args:
+        capacity: Transitions kept on each device.
+        best_fraction: The part of the replay, and of each batch, kept for episodes that tie the
+            best score.
+        priority_exponent: Draw the rest by TD error to this power; 0 draws it uniformly.
+        importance_exponent: How fully importance weights undo that bias, from 0 to 1.
+    """
+
+    capacity: int = 10_000
+    best_fraction: float = 0.4
+    priority_exponent: float = 0.0
+    importance_exponent: float = 0.5
+
+    def __post_init__(self) -> None:
+        require_within("data.replay.capacity", self.capacity, 1, 100_000_000)
+        require_within("data.replay.best_fraction", self.best_fraction, 0, 0.99)
+        require_within("data.replay.priority_exponent", self.priority_exponent, 0, 2)
+        require_within("data.replay.importance_exponent", self.importance_exponent, 0, 1)
+
+
+class Replay:
+    def __init__(self, settings: ReplaySettings, hash_count: int) -> None:
+        self.settings = settings
+        self.codec = Codec(hash_count)
+        self.best = Ring(int(settings.capacity * settings.best_fraction), self.codec.dtype)
+        self.recent = Ring(settings.capacity - self.best.capacity, self.codec.dtype)
+        self.best_score = -math.inf
+        self.priorities = SumTree(self.recent.capacity) if settings.priority_exponent else None
+        self._top_priority = 1.0
+        self._unfinished: defaultdict[int, list[Transition]] = defaultdict(list)
+        self._drawn = np.zeros(0, np.int64)
+        self._drop_unused_texts()
+
+    def _drop_unused_texts(self) -> None:
+        self.codec.keep_only([self.recent.rows, self.best.rows])
+        # A pass over every row is paid for by at least as many new texts.
+        self._text_limit = len(self.codec.texts) + self.settings.capacity
+
+    def add(self, steps: Sequence[Step]) -> None:
+        """Take in one step of each game."""
+        for game, (transition, episode, _) in enumerate(steps):
+            if transition is None:
+                self._unfinished.pop(game, None)
+                continue
+            self._unfinished[game].append(transition)
+            if episode is not None:
+                self._offer(self._unfinished.pop(game), episode.score)
+        slots = self.recent.extend(self.codec.encode(s.transition for s in steps if s.transition))
+        if self.priorities is not None:
+            self.priorities[slots] = self._top_priority
+        if len(self.codec.texts) > self._text_limit:
+            self._drop_unused_texts()
+
+    def _offer(self, episode: list[Transition], score: float) -> None:
+        if score > self.best_score:
+            self.best_score = score
+            self.best.clear()
+        if score == self.best_score:
+            self.best.extend(self.codec.encode(episode))
+
+    def sample(self, size: int, rng: np.random.Generator) -> tuple[list[Transition], np.ndarray]:
+        """Up to `size` transitions, the recent ones first, and their importance weights."""
+        from_best = min(int(size * self.settings.best_fraction), self.best.size)
+        from_recent = min(size - from_best, self.recent.size)
+        weights = np.ones(from_recent + from_best)
+        if self.priorities is None:
+            self._drawn = rng.choice(self.recent.size, from_recent, replace=False)
+        else:
+            self._drawn = self.priorities.find(rng.random(from_recent))
+            drawn = self.priorities[self._drawn]
+            # (N P(i))^-beta, over the largest in the batch.
+            weights[:from_recent] = (drawn.min() / drawn) ** self.settings.importance_exponent
+        best = rng.choice(self.best.size, from_best, replace=False)
+        rows = np.concatenate([self.recent.rows[self._drawn], self.best.rows[best]])
+        return self.codec.decode(rows), weights
+
+    def update_priorities(self, td_errors: np.ndarray) -> None:
+        """Take the TD errors of the last sample, in its order."""
+        assert self.priorities is not None
+        errors = np.abs(td_errors[: len(self._drawn)], dtype=np.float64)
+        priorities = (errors + LEAST_ERROR) ** self.settings.priority_exponent
+        self.priorities[self._drawn] = priorities
+        self._top_priority = max(self._top_priority, float(priorities.max()))
+
+    def state_dict(self) -> dict[str, Any]:
+        self._drop_unused_texts()
+        state: dict[str, Any] = {
+            "texts": json.dumps(self.codec.texts).encode(),
+            "best_score": self.best_score,
+            "top_priority": self._top_priority,
+            "unfinished": dict(self._unfinished),
+        }
+        for name, ring in (("recent", self.recent), ("best", self.best)):
+            rows = ring.rows[ring.oldest_first()]
+            columns = {column: rows[column] for column in self.codec.dtype.names or ()}
+            state[name] = {"columns": columns, "cursor": ring.cursor}
+        state["priorities"] = (
+            np.ones(self.recent.size)
+            if self.priorities is None
+            else self.priorities[self.recent.oldest_first()]
+        )
+        return state
+
+    def load(self, states: Sequence[Mapping[str, Any]]) -> None:
+        """Fill an empty replay from one saved replay, exactly, or from several, newest first."""
+        ids = [np.array([*map(self.codec.intern, json.loads(s["texts"]))], int) for s in states]
+        self.best_score = max(state["best_score"] for state in states)
+        self._top_priority = max(state["top_priority"] for state in states)
+        for game, episode in states[0]["unfinished"].items():
+            self._unfinished[game] = [Transition.restore(fields) for fields in episode]
+        best = [i for i, state in enumerate(states) if state["best_score"] == self.best_score]
+        self._refill(self.best, [states[i]["best"] for i in best], [ids[i] for i in best])
+        slots, kept = self._refill(self.recent, [state["recent"] for state in states], ids)
+        if self.priorities is not None:
+            self.priorities[slots] = np.concatenate([s["priorities"] for s in states])[kept]
+        self._drop_unused_texts()
+
+    def _refill(
+        self, ring: Ring, saved: Sequence[Mapping[str, Any]], ids: Sequence[np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the slots filled, and which of the saved rows, end to end, went into them."""
+        tables = []
+        for part, renumbered in zip(saved, ids, strict=True):
+            rows = np.zeros(len(part["columns"]["reward"]), self.codec.dtype)
+            for name, column in part["columns"].items():
+                rows[name] = renumbered[column] if name == "texts" else column
+            tables.append(rows)
+        newness = np.concatenate([np.arange(-len(rows), 0) for rows in tables])
+        kept = np.argsort(newness, kind="stable")[max(0, len(newness) - ring.capacity) :]
+        if 0 < ring.capacity == len(kept):  # back into the slots they had
+            ring.cursor = saved[0]["cursor"] % ring.capacity
+        return ring.extend(np.concatenate(tables)[kept]), kept
