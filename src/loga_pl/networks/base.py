@@ -1,0 +1,36 @@
+"""What the training loop asks of a network."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from torch import Tensor, nn
+
+from loga_pl.replay.batch import Inputs, Moves
+
+
+class QNetwork(nn.Module, ABC):
+    """Subclass this and name the class in `model.network.class_path`.
+
+    `hash_count`, the number of state hashes, is filled in from `data.state_hash`.
+    """
+
+    def __init__(self, hash_count: int) -> None:
+        super().__init__()
+        self.hash_count = hash_count
+
+    @abstractmethod
+    def encode(self, inputs: Inputs) -> Any:
+        """Whatever the other methods share. Called once a batch, on its distinct texts."""
+
+    @abstractmethod
+    def q_values(self, encoding: Any, states: np.ndarray, actions: np.ndarray) -> Tensor:
+        """Q of each state and action, which index `inputs.states` and `inputs.actions`: [pairs]."""
+
+    def curiosity(self, encoding: Any, moves: Moves) -> Tensor | None:
+        """A bonus to add to each move's reward, [moves], if the network has one."""
+        return None
+
+    def auxiliary_losses(self, encoding: Any, moves: Moves) -> dict[str, Tensor]:
+        """Scalars to add to the TD loss, by the names they are logged under."""
+        return {}

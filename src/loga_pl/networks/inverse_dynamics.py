@@ -1,0 +1,67 @@
+"""The inverse-dynamics losses: spell out the action that led from one state to the next."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from loga_pl.networks.attention import Attention
+from loga_pl.networks.encoded import padding, take, to_device
+from loga_pl.networks.encoder import EncodedWords
+from loga_pl.networks.words import BOUNDARY
+
+CLASSES = 1024  # words are predicted modulo this; a game's commands use a few hundred
+
+
+class InverseDynamics(nn.Module):
+    """All methods take indices into `encoded`: states [batch, 3] and actions [batch]."""
+
+    def __init__(self, size: int, attention: bool) -> None:
+        super().__init__()
+        self.attention = Attention(size) if attention else None
+        self.mlp = nn.Sequential(
+            nn.Linear(size if attention else 6 * size, 2 * size),
+            nn.ReLU(),
+            nn.Linear(2 * size, size),
+        )
+        self.decoder = nn.GRU(size, size, batch_first=True)
+        self.logits = nn.Linear(size, CLASSES)
+
+    def guess(self, encoded: EncodedWords, before: np.ndarray, after: np.ndarray) -> Tensor:
+        """The decoder's first state, from the change alone: [batch, size]."""
+        if self.attention is None:
+            change = encoded.last(np.hstack([before, after])).flatten(1)
+        else:
+            change = self.attention(encoded, before[:, 0], after[:, 0])
+        start: Tensor = self.mlp(change)
+        return start
+
+    def decoding_loss(self, encoded: EncodedWords, start: Tensor, actions: np.ndarray) -> Tensor:
+        """Cross-entropy per token of each action and its end, with teacher forcing: [batch]."""
+        positions, mask = padding(encoded.offsets, actions)
+        boundary = np.searchsorted(encoded.ids, BOUNDARY)
+        words = np.where(mask, encoded.words[positions], boundary)
+        words = np.pad(words, ((0, 0), (1, 1)), constant_values=boundary)
+        rows, columns = np.nonzero(np.pad(mask, ((0, 0), (1, 0)), constant_values=True))
+        read = take(encoded.embedded, words[:, :-1])
+        states, _ = self.decoder(read, start[None].to(read.dtype))
+        logits = self.logits(take(states.flatten(0, 1), rows * states.shape[1] + columns))
+        targets = to_device(encoded.ids[words[rows, columns + 1]] % CLASSES, logits)
+        losses = nn.functional.cross_entropy(logits, targets, reduction="none")
+        totals = losses.new_zeros(len(actions)).index_add(0, to_device(rows, losses), losses)
+        return totals / to_device(mask.sum(1) + 1, totals)
+
+    def surprise(
+        self, encoded: EncodedWords, before: np.ndarray, actions: np.ndarray, after: np.ndarray
+    ) -> Tensor:
+        """The inverse-dynamics loss of each transition, which is also its curiosity: [batch]."""
+        return self.decoding_loss(encoded, self.guess(encoded, before, after), actions)
+
+    def losses(
+        self, encoded: EncodedWords, before: np.ndarray, actions: np.ndarray, after: np.ndarray
+    ) -> dict[str, Tensor]:
+        """The mean surprise, and the mean loss of rebuilding each action from its own encoding."""
+        distinct, index = np.unique(actions, return_inverse=True)
+        starts = torch.cat([self.guess(encoded, before, after), encoded.last(distinct)])
+        losses = self.decoding_loss(encoded, starts, np.concatenate([actions, distinct]))
+        surprise, rebuild = losses.split([len(actions), len(distinct)])
+        return {"inverse_dynamics": surprise.mean(), "rebuild_action": take(rebuild, index).mean()}
