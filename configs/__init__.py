@@ -1,0 +1,1 @@
+"""The shipped agents and recipes, by the names that `--config` takes."""

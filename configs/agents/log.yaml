@@ -1,0 +1,16 @@
+# DRRN-LoG (Eq. 7; Table 1): attention, inverse dynamics and both location-graph hashes.
+agent: log
+model:
+  network:
+    class_path: loga_pl.networks.DRRN
+    init_args:
+      text: gru
+      attention: true
+      inverse_dynamics: true
+data:
+  state_hash:
+    class_path: loga_pl.state.LocationGraph
+    init_args:
+      depth: 1
+      cur_room: true
+      last_look: true

@@ -1,0 +1,1 @@
+"""Parse and dispatch. Heavy imports wait until a command needs them."""

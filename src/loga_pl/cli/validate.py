@@ -1,0 +1,42 @@
+"""`loga-pl validate`"""
+
+from typing import Any
+
+from jsonargparse import Namespace
+
+from loga_pl.cli.lightning import LoGCLI
+from loga_pl.errors import UserError
+
+
+class ValidateCLI(LoGCLI):
+    command = "validate"
+
+    def from_checkpoint(self, stored: dict[str, Any]) -> dict[str, Any]:
+        """The run's devices, loggers and callbacks are no part of its agent."""
+        return stored | {"trainer": {"precision": stored["trainer"]["precision"]}}
+
+    def before_instantiate_classes(self) -> None:
+        if self.ckpt_path is None:
+            raise UserError("validate needs --ckpt_path, such as RUN/best.ckpt.")
+        super().before_instantiate_classes()
+
+    def trainer_overrides(self, given: Namespace) -> dict[str, Any]:
+        return {"enable_progress_bar": False}
+
+
+def main(argv: list[str]) -> int:
+    cli = ValidateCLI(argv)
+    cli.trainer.validate(
+        cli.model, datamodule=cli.datamodule, ckpt_path=cli.ckpt_path, verbose=False
+    )
+    if cli.trainer.is_global_zero:
+        data = cli.config.data
+        seed = "standard" if data.game_seed is None else data.game_seed
+        print(
+            f"{cli.story.name} (maximum {cli.story.max_score}), agent {cli.config.agent}: "
+            f"{'greedy' if data.validation.greedy else 'sampled'} {data.action_set} actions, "
+            f"{data.step_limit}-step episodes, game seed {seed}"
+        )
+        for name, value in cli.model.validation.items():
+            print(f"{name:<14} {value:g}")
+    return 0

@@ -1,0 +1,1 @@
+"""The Lightning module, its stream of experience, and the run folder they write."""

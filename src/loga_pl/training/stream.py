@@ -1,0 +1,81 @@
+"""The IterableDataset: actors feed the replay, and the replay feeds the learner."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from torch.utils.data import IterableDataset
+
+from loga_pl.envs.actor import Episode, Observation, Transition
+from loga_pl.envs.pool import ActorPool
+from loga_pl.replay.batch import Batch
+from loga_pl.replay.replay import Replay
+from loga_pl.training.policy import draw, entropy
+
+# Observations and the transitions into them -> each action's probability, each transition's bonus.
+Explorer = Callable[
+    [Sequence[Observation], Sequence[Transition]], tuple[list[np.ndarray], np.ndarray]
+]
+
+
+@dataclass
+class News:
+    """What one rank has played and measured since it was last asked."""
+
+    steps: list[int] = field(default_factory=list)  # game steps before each batch
+    episodes: list[tuple[int, int, Episode]] = field(default_factory=list)  # batch, game, episode
+    sums: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+
+class ExperienceStream(IterableDataset[Batch]):
+    """Before each batch, every game takes one step.
+
+    The games take their next step while the learner updates on that batch, so they act on weights
+    one update old. The lag is the same without workers, and timing never changes a result.
+    """
+
+    def __init__(
+        self,
+        pool: ActorPool,
+        replay: Replay,
+        explorer: Explorer,
+        batch_size: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self.pool, self.replay, self.rng = pool, replay, rng
+        self._explorer, self._batch_size = explorer, batch_size
+        self.finder_counts: Counter[str] = Counter()
+        self._news = News()
+
+    def __iter__(self) -> Iterator[Batch]:
+        while True:
+            steps = 0
+            while not steps:  # games that have only just started bring no transition
+                steps = self.play()
+            self._news.steps.append(steps)
+            yield Batch(*self.replay.sample(self._batch_size, self.rng))
+
+    def play(self) -> int:
+        """Take in the games' last step and set off the next. Returns the number of transitions."""
+        steps, self.finder_counts = self.pool.receive()
+        observations = [step.observation for step in steps]
+        moved = {game: step.transition for game, step in enumerate(steps) if step.transition}
+        policies, bonuses = self._explorer(observations, list(moved.values()))
+        choices = zip(observations, policies, strict=True)
+        self.pool.send([seen.actions[draw(policy, self.rng)] for seen, policy in choices])
+
+        news = self._news
+        for (game, transition), bonus in zip(moved.items(), bonuses.tolist(), strict=True):
+            rewarded = transition._replace(reward=transition.reward + bonus)
+            steps[game] = steps[game]._replace(transition=rewarded)
+            news.sums["curiosity"] += bonus
+            news.sums["entropy"] += entropy(policies[game])
+            if (episode := steps[game].episode) is not None:
+                news.episodes.append((len(news.steps), game, episode))
+        self.replay.add(steps)
+        return len(moved)
+
+    def take_news(self) -> News:
+        news, self._news = self._news, News()
+        return news
