@@ -135,6 +135,7 @@ class TextGameEnv(gym.Env[Observation, str]):
             "location_hash": self._graph.location_hash,
             "map_hash": self._graph.map_hash,
             "state_hashes": hashes,
+            "state_hash_label": self.state_hash.label if self.state_hash else "no hash",
             "room": room,
             "exits": tuple((way, to if isinstance(to, str) else to[0]) for way, to in nearby),
             "emulator_fault": fault,

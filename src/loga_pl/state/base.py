@@ -45,6 +45,11 @@ class StateHash(ABC):
     def size(self) -> int:
         """How many hashes `update` returns."""
 
+    @property
+    def label(self) -> str:
+        """Tells kinds of hash apart, so that an agent can refuse one that it was not trained on."""
+        return type(self).__name__
+
     @abstractmethod
     def update(self, view: View) -> tuple[int, ...]:
         """Called once a step, the opening included. Use `loga_pl.hashing.stable_hash`."""

@@ -72,6 +72,11 @@ class LocationGraph(StateHash):
     def size(self) -> int:
         return self.cur_room + self.last_look
 
+    @property
+    def label(self) -> str:
+        settings = f"depth={self.depth}, cur_room={self.cur_room}, last_look={self.last_look}"
+        return f"{super().label}({settings})"
+
     def reset(self) -> None:
         self._last_looks: dict[int, int] = {}
         self.location: Location = ("", ())
