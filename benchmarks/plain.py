@@ -79,7 +79,7 @@ def q_values(
 
 @torch.no_grad()
 def td_targets(net: DRRN, batch: Sequence[Transition], discount: float) -> Tensor:
-    targets = torch.tensor([t.reward for t in batch])
+    targets = torch.tensor([t.reward + t.bonus for t in batch])
     rows = [i for i, t in enumerate(batch) if not t.terminated]
     if rows:
         after = [batch[i].after for i in rows]

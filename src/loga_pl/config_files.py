@@ -10,6 +10,7 @@ import yaml
 from loga_pl.errors import UserError, did_you_mean
 
 LARGEST_CONFIG = 1 << 20  # bytes
+SECTIONS = ("trainer", "model", "data", "network", "init_args", "replay", "validation")
 
 
 def shipped(kind: str) -> dict[str, Path]:
@@ -59,9 +60,22 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return settings or {}
 
 
+def read_config(name: str) -> dict[str, Any]:
+    """The settings of `--config name`. A section with its lines commented out changes nothing."""
+
+    def filled(section: dict[str, Any]) -> dict[str, Any]:
+        return {
+            key: filled(value) if isinstance(value, dict) else value
+            for key, value in section.items()
+            if value is not None or key not in SECTIONS
+        }
+
+    return filled(read_yaml(find_config(name)))
+
+
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested settings by their dotted names, as flags spell them."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         if isinstance(value, Mapping) and value:
             flat |= flatten(value, prefix if key == "init_args" else f"{prefix}{key}.")

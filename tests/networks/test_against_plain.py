@@ -41,7 +41,9 @@ def gradients(network, losses):
 
 
 def check_update(network, batch):
-    fast, _, _ = LoGModule(network, discount=0.9).losses(Batch(batch, np.ones(len(batch))))
+    fast, _, _ = LoGModule(network, discount=0.9).losses(
+        Batch([[t] for t in batch], np.ones(len(batch)))
+    )
     slow = plain.losses(network, batch, plain.td_targets(network, batch, 0.9))
     torch.testing.assert_close(fast, slow)
     # `grad` also fails on a parameter that no loss reaches, which DDP would refuse.

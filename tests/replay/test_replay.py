@@ -46,8 +46,9 @@ endings = st.sampled_from([None, None, None, "lost", -1, 0, 2, 5])
 @quick
 @given(st.lists(st.tuples(endings, endings), max_size=60), st.integers(1, 30))
 def test_it_holds_the_latest_transitions_and_the_best_episodes(rounds, capacity):
-    replay = Replay(ReplaySettings(capacity, best_fraction=0.4), 2)
+    replay = Replay(ReplaySettings(capacity, best_fraction=0.4, n_step=3), 2)
     recent, best, best_score, playing = [], [], -np.inf, [[], []]
+    episode_of = {}
     for number, ends in enumerate(rounds):
         steps = []
         for game, end in enumerate(ends):
@@ -58,6 +59,7 @@ def test_it_holds_the_latest_transitions_and_the_best_episodes(rounds, capacity)
                 steps.append(made_up.step(transition, end))
                 recent.append(transition)
                 playing[game].append(transition)
+                episode_of[transition] = playing[game]
                 if end is not None and end >= best_score:
                     best, best_score = (best if end == best_score else []) + playing[game], end
             if end is not None:
@@ -66,6 +68,9 @@ def test_it_holds_the_latest_transitions_and_the_best_episodes(rounds, capacity)
     room = int(0.4 * capacity)
     assert held(replay, replay.best) == best[::-1][:room][::-1]
     assert held(replay, replay.recent) == recent[room - capacity :]
+    for stretch in replay.sample(30, np.random.default_rng(0))[0]:
+        episode = episode_of[stretch[0]]
+        assert list(stretch) == episode[episode.index(stretch[0]) :][:3]
 
 
 def test_two_fifths_of_a_batch_come_evenly_from_the_best_episodes():
@@ -76,9 +81,9 @@ def test_two_fifths_of_a_batch_come_evenly_from_the_best_episodes():
     for _ in range(2000):
         batch, weights = replay.sample(20, rng)
         assert len(set(batch)) == 20
-        assert sum(t.reward < 100 for t in batch) == 8
+        assert sum(t.reward < 100 for t, *_ in batch) == 8
         assert (weights == 1).all()
-        drawn.update(t.reward for t in batch)
+        drawn.update(t.reward for t, *_ in batch)
     np.testing.assert_allclose([drawn[n] for n in range(30)], 2000 * 8 / 30, rtol=0.15)
     np.testing.assert_allclose([drawn[n] for n in range(100, 160)], 2000 * 12 / 60, rtol=0.15)
 
@@ -100,13 +105,13 @@ def test_td_errors_set_the_odds_and_the_importance_weights():
     rng, errors = np.random.default_rng(0), np.linspace(-4, 5, 10)
     for _ in range(30):
         batch, _ = replay.sample(10, rng)
-        replay.update_priorities(errors[[int(t.reward) for t in batch]])
+        replay.update_priorities(errors[[int(t.reward) for t, *_ in batch]])
     odds = (np.abs(errors) + LEAST_ERROR) ** alpha
     odds /= odds.sum()
     drawn = []
     for _ in range(1500):
         batch, weights = replay.sample(10, rng)
-        slots = [int(t.reward) for t in batch]
+        slots = [int(t.reward) for t, *_ in batch]
         expected = (10 * odds[slots]) ** -beta
         np.testing.assert_allclose(weights, expected / expected.max())
         drawn += slots
@@ -135,7 +140,7 @@ def test_a_reloaded_replay_goes_on_exactly(count, exponent):
             seen.append((batch, weights.tolist()))
         return seen
 
-    settings = ReplaySettings(30, 0.4, exponent)
+    settings = ReplaySettings(30, 0.4, exponent, n_step=3)
     replay = Replay(settings, 2)
     go_on(replay, range(count))
     copy = reloaded(settings, replay)
@@ -143,8 +148,10 @@ def test_a_reloaded_replay_goes_on_exactly(count, exponent):
 
 
 def test_merging_keeps_the_newest_of_each_and_only_the_best_score():
-    settings = ReplaySettings(20)
+    settings = ReplaySettings(20, n_step=2)
     low, high = filled(settings, range(20), 1), filled(settings, range(100, 105), 2)
     merged = reloaded(settings, low, high)
     assert {t.reward for t in held(merged, merged.recent)} == {*range(13, 20), *range(100, 105)}
     assert held(merged, merged.best) == [numbered(n) for n in range(100, 105)]
+    for first, *rest in merged.sample(20, np.random.default_rng(0))[0]:
+        assert rest == ([] if first.reward % 5 == 4 else [numbered(int(first.reward) + 1)])

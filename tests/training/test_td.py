@@ -13,8 +13,8 @@ from tests import made_up
 
 
 def targets(network, transitions):
-    batch = Batch(transitions, np.ones(len(transitions)))
-    return td_target(network, network.encode(batch.inputs), batch, 0.9).tolist()
+    batch = Batch([[t] for t in transitions], np.ones(len(transitions)))
+    return td_target(network, network.encode(batch.inputs), batch, 0.9, 1).tolist()
 
 
 def play(commands, step_limit):
@@ -38,13 +38,28 @@ def test_the_step_limit_bootstraps_and_the_games_end_does_not():
     assert targets(network, [drowned.transition]) == [0]
 
 
+def test_a_stretch_adds_up_its_rewards_and_bonuses_then_bootstraps():
+    network = DRRN(2, size=16)
+    first, second, third = (t._replace(terminated=False) for t in made_up.transitions(0, 3))
+    going = [
+        first._replace(reward=9.0, bonus=0.5),
+        second._replace(reward=0.0),
+        third._replace(reward=-4.0),
+    ]
+    ending = [going[0], second._replace(reward=25.0, terminated=True)]
+    batch = Batch([going, ending], np.ones(2))
+    best = plain.q_values(network, [third.after], [third.after.actions])[0].max().item()
+    found = td_target(network, network.encode(batch.inputs), batch, 0.5, reward_exponent=0.5)
+    assert found.tolist() == pytest.approx([3.5 - 2 / 4 + best / 8, 3.5 + 5 / 2])
+
+
 def test_no_transition_leads_from_an_end_to_the_next_start():
     *_, end, first = play(["north", "down", "north"], step_limit=100)
     assert first.transition.before == end.observation != end.transition.after
 
 
 def test_the_loss_is_huber_with_importance_weights():
-    batch = Batch(made_up.transitions(0, 2), np.array([1, 0.5]))
+    batch = Batch([made_up.transitions(0, 1)] * 2, np.array([1, 0.5]))
     loss = td_loss(torch.tensor([0.5, -2.0]), torch.tensor([0.0, 1.0]), batch)
     assert loss.item() == pytest.approx((0.125 + 0.5 * 2.5) / 2)
 

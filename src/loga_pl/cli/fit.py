@@ -10,6 +10,7 @@ from jsonargparse import Namespace
 
 from loga_pl.cli.lightning import FIXED_BY_WEIGHTS, LoGCLI, as_list
 from loga_pl.config_files import flatten, read_yaml, shipped
+from loga_pl.envs.text_game import TextGameEnv
 from loga_pl.errors import UserError, require_within
 from loga_pl.training.keeper import RunKeeper
 from loga_pl.training.progress import ScoreBar
@@ -52,7 +53,12 @@ class FitCLI(LoGCLI):
                 f"trainer.max_steps is {self.config.trainer.max_steps}, but {self.ckpt_path} is "
                 f"already at update {self.saved_step}."
             )
-        require_within("trainer.max_steps", self.config.trainer.max_steps or -2, -1, 10**9)
+        if self.config.trainer.max_steps != -1:
+            require_within("trainer.max_steps", self.config.trainer.max_steps, 1, 10**9)
+        interval = self.config.trainer.val_check_interval
+        if isinstance(interval, float | None) or interval == 0:
+            raise UserError(f"trainer.val_check_interval is a number of updates, not {interval}.")
+        TextGameEnv(self.story.spec, self.config.data.game_seed)  # fail before a folder is made
         require_within("save_every", self.config.save_every, 0, 10**9)
         settings = self.settings()
         self.config.agent = honest_label(self.config.agent, "agents", settings)
@@ -68,6 +74,8 @@ class FitCLI(LoGCLI):
         }
 
     def after_instantiate_classes(self) -> None:
+        if self.check_only:
+            return
         config, trainer = self.config, self.trainer
         if config.trainer.max_steps == -1:
             budget = self.story.training_steps or DEFAULT_BUDGET

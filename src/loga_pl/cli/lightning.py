@@ -11,13 +11,13 @@ from typing import Any, NoReturn
 
 import yaml
 from jsonargparse import Namespace
+from lightning_fabric.utilities.exceptions import MisconfigurationException
+from lightning_fabric.utilities.warnings import PossibleUserWarning
 from pytorch_lightning import Trainer
 from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
-from pytorch_lightning.utilities.exceptions import MisconfigurationException
-from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
 from loga_pl.cli.main import COMMANDS
-from loga_pl.config_files import find_config, flatten, read_yaml, shipped
+from loga_pl.config_files import flatten, read_config, shipped
 from loga_pl.errors import UserError, did_you_mean, require_within
 from loga_pl.games.catalog import find_game
 from loga_pl.training.checkpoint import KEY, CheckpointFiles, read_checkpoint, stored_config
@@ -38,7 +38,7 @@ class _Parser(LightningArgumentParser):
         if unknown and not re.search("required|Expected", message):
             name = (unknown[1] or unknown[2]).partition("=")[0]
             known = [flag.lstrip("-") for flag in self._option_string_actions]
-            known += [*flatten(read_yaml(find_config("log")))]
+            known += [*flatten(read_config("log"))]
             if unknown[1]:
                 known = [f"--{flag}" for flag in known]
             ending = [flag for flag in known if flag.endswith(f".{name.lstrip('-')}")]
@@ -57,12 +57,14 @@ class LoGCLI(LightningCLI):
     command = ""
     fixed: tuple[str, ...] = FIXED_BY_WEIGHTS
 
-    def __init__(self, arguments: Sequence[str]) -> None:
+    def __init__(self, arguments: Sequence[str], check_only: bool = False) -> None:
+        self.check_only = check_only  # builds no trainer
         logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
         logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
         # Advice about epochs and loader workers, and a notice from torch to Lightning's authors.
         warnings.filterwarnings("ignore", category=PossibleUserWarning)
         warnings.filterwarnings("ignore", message=".*LeafSpec.*")
+        warnings.filterwarnings("ignore", message="Be aware that when using `ckpt_path`")
         self._arguments = arguments
         self.files = CheckpointFiles()
         about = COMMANDS[self.command]
@@ -112,15 +114,18 @@ class LoGCLI(LightningCLI):
         self.ckpt_path: Path | None = given.ckpt_path
         self._stamp: dict[str, Any] | None = None
         if self.ckpt_path is None:
-            layers = [read_yaml(find_config(name)) for name in ("log", "default")]
+            layers = [read_config(name) for name in ("log", "default")]
         else:
             checkpoint = read_checkpoint(self.ckpt_path)
             self._stamp, self.resumable = checkpoint[KEY], "optimizer_states" in checkpoint
             self.saved_step: int = checkpoint["global_step"]
             self._stored = stored_config(checkpoint)
             layers = [self.from_checkpoint(self._stored)]
-        layers += [read_yaml(find_config(name)) for name in given.config]
-        configs = [f"--config={json.dumps(layer, default=str)}" for layer in layers]
+        texts = [json.dumps(layer) for layer in layers]
+        for name in given.config:  # as in any LightningCLI, it may be the settings themselves
+            inline = name.startswith("{")
+            texts.append(name if inline else json.dumps(read_config(name), default=str))
+        configs = [f"--config={text}" for text in texts]
         self.config = parser.parse_args([*configs, *flags])
         if self.config.ckpt_path is not None:
             raise UserError("Give ckpt_path as a flag, not in a config.")
@@ -130,7 +135,7 @@ class LoGCLI(LightningCLI):
 
     def settings(self) -> dict[str, Any]:
         """The settings as plain data. They name no folder, so they hold wherever the run moves."""
-        settings: dict[str, Any] = yaml.safe_load(self.parser.dump(self.config, skip_none=False))
+        settings: dict[str, Any] = yaml.safe_load(self.parser.dump(self.config, skip_unset=False))
         del settings["ckpt_path"]
         settings["trainer"]["default_root_dir"] = None
         return settings
@@ -156,7 +161,10 @@ class LoGCLI(LightningCLI):
 
     def instantiate_classes(self) -> None:
         try:
-            super().instantiate_classes()
+            self.config_init = self.parser.instantiate(self.config)
+            self.model, self.datamodule = self.config_init.model, self.config_init.data
+            if not self.check_only:
+                self.trainer = self.instantiate_trainer()
         except (ValueError, MisconfigurationException) as error:
             # jsonargparse wraps what a constructor raises in several lines of its own.
             cause: BaseException | None = error

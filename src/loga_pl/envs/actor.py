@@ -28,11 +28,12 @@ class Transition(NamedTuple):
     reward: float
     after: Observation
     terminated: bool  # the game ended; a step limit or an emulator fault does not count
+    bonus: float = 0.0  # the learner's reward for exploring, which is no part of a score
 
     @classmethod
     def restore(cls, fields: Sequence[Any]) -> "Transition":
-        before, action, reward, after, terminated = fields
-        return cls(Observation(*before), action, reward, Observation(*after), terminated)
+        before, action, reward, after, *rest = fields
+        return cls(Observation(*before), action, reward, Observation(*after), *rest)
 
 
 class Episode(NamedTuple):

@@ -6,18 +6,21 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
+from loga_pl.errors import require_within
 from loga_pl.replay.batch import Inputs, Moves
 
 
 class QNetwork(nn.Module, ABC):
     """Subclass this and name the class in `model.network.class_path`.
 
-    `hash_count`, the number of state hashes, is filled in from `data.state_hash`.
+    `hash_count`, the number of state hashes, is filled in from `data.state_hash`. Recipes set
+    `size`, the width of the layers.
     """
 
-    def __init__(self, hash_count: int) -> None:
+    def __init__(self, hash_count: int, size: int = 128) -> None:
         super().__init__()
-        self.hash_count = hash_count
+        require_within("model.network.size", size, 1, 4096)
+        self.hash_count, self.size = hash_count, size
 
     @abstractmethod
     def encode(self, inputs: Inputs) -> Any:

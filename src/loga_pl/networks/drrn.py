@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from loga_pl.errors import UserError, require_within
+from loga_pl.errors import UserError
 from loga_pl.hashing import stable_hash
 from loga_pl.networks.attention import Attention
 from loga_pl.networks.base import QNetwork
@@ -55,7 +55,7 @@ class DRRN(QNetwork):
         inverse_dynamics: bool = True,
         size: int = 128,
     ) -> None:
-        super().__init__(hash_count)
+        super().__init__(hash_count, size)
         for name, wanted in (("attention", attention), ("inverse_dynamics", inverse_dynamics)):
             if wanted and text != "gru":
                 raise UserError(
@@ -66,8 +66,6 @@ class DRRN(QNetwork):
             raise UserError(
                 "model.network: with text 'none' and no data.state_hash the agent sees nothing."
             )
-        require_within("model.network.size", size, 1, 4096)
-        self.size = size
         self.state_texts = 0 if text == "none" else 3
         self.encoder = TextEncoder(size) if text == "gru" else None
         self.attention = Attention(size) if attention else None

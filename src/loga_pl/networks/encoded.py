@@ -14,7 +14,7 @@ def to_device(array: np.ndarray, beside: Tensor) -> Tensor:
 
 def take(rows: Tensor, index: np.ndarray) -> Tensor:
     """`rows[index]`, with a backward pass that repeats exactly on the CPU."""
-    return rows.index_select(0, to_device(index.ravel(), rows)).unflatten(0, index.shape)
+    return torch.unflatten(rows.index_select(0, to_device(index.ravel(), rows)), 0, index.shape)
 
 
 def offsets_of(lengths: np.ndarray | list[int]) -> np.ndarray:

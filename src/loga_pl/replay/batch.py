@@ -7,6 +7,8 @@ import numpy as np
 
 from loga_pl.envs.actor import Observation, Transition
 
+Stretch = Sequence[Transition]  # a transition, and those after it that its TD target adds up
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -76,18 +78,22 @@ class Layout:
 class Batch:
     """Transitions for one update. It stays on the host; the network moves what it needs."""
 
-    def __init__(self, transitions: Sequence[Transition], weights: np.ndarray) -> None:
-        layout, size = Layout(), len(transitions)
+    def __init__(self, stretches: Sequence[Stretch], weights: np.ndarray) -> None:
+        layout, size = Layout(), len(stretches)
         going_on: dict[Observation, int] = {}
-        self.moves = layout.moves(transitions)
-        # [batch] the menu of each move's next state; `size` where the game ended
+        self.moves = layout.moves([stretch[0] for stretch in stretches])
+        # [batch] the menu of the state after each stretch; `size` where the game ended
         self.next_menu = np.array(
             [
-                size if t.terminated else going_on.setdefault(t.after, len(going_on))
-                for t in transitions
+                size if last.terminated else going_on.setdefault(last.after, len(going_on))
+                for *_, last in stretches
             ]
         )
         self.next_menus = layout.menus(list(going_on))
         self.inputs = layout.inputs()
-        self.rewards = np.array([transition.reward for transition in transitions], np.float32)
+        self.lengths = np.array([len(stretch) for stretch in stretches])
+        self.rewards, self.bonuses = np.zeros((2, size, self.lengths.max()))  # padded with 0
+        real = np.arange(self.lengths.max()) < self.lengths[:, None]
+        self.rewards[real] = [t.reward for stretch in stretches for t in stretch]
+        self.bonuses[real] = [t.bonus for stretch in stretches for t in stretch]
         self.weights = weights.astype(np.float32)  # importance weights

@@ -5,12 +5,14 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from loga_pl.envs.actor import Step, Transition
 from loga_pl.errors import require_within
+from loga_pl.replay.batch import Stretch
 from loga_pl.replay.storage import Codec, Ring
 from loga_pl.replay.sum_tree import SumTree
 
@@ -27,18 +29,21 @@ class ReplaySettings:
             best score.
         priority_exponent: Draw the rest by TD error to this power; 0 draws it uniformly.
         importance_exponent: How fully importance weights undo that bias, from 0 to 1.
+        n_step: Rewards in a TD target before it bootstraps.
     """
 
     capacity: int = 10_000
     best_fraction: float = 0.4
     priority_exponent: float = 0.0
     importance_exponent: float = 0.5
+    n_step: int = 1
 
     def __post_init__(self) -> None:
         require_within("data.replay.capacity", self.capacity, 1, 100_000_000)
         require_within("data.replay.best_fraction", self.best_fraction, 0, 0.99)
         require_within("data.replay.priority_exponent", self.priority_exponent, 0, 2)
         require_within("data.replay.importance_exponent", self.importance_exponent, 0, 1)
+        require_within("data.replay.n_step", self.n_step, 1, 1000)
 
 
 class Replay:
@@ -51,6 +56,7 @@ class Replay:
         self.priorities = SumTree(self.recent.capacity) if settings.priority_exponent else None
         self._top_priority = 1.0
         self._unfinished: defaultdict[int, list[Transition]] = defaultdict(list)
+        self._behind: dict[int, int] = {}  # how far from the end each such game's last row lies
         self._drawn = np.zeros(0, np.int64)
         self._drop_unused_texts()
 
@@ -68,7 +74,13 @@ class Replay:
             self._unfinished[game].append(transition)
             if episode is not None:
                 self._offer(self._unfinished.pop(game), episode.score)
-        slots = self.recent.extend(self.codec.encode(s.transition for s in steps if s.transition))
+        moved = {game: step.transition for game, step in enumerate(steps) if step.transition}
+        ring = self.recent
+        for i, game in enumerate(moved):
+            if 0 < (behind := self._behind.get(game, 0)) <= ring.size:
+                ring.rows["link"][(ring.cursor - behind) % ring.capacity] = behind + i
+        self._behind = {g: len(moved) - i for i, g in enumerate(moved) if g in self._unfinished}
+        slots = ring.extend(self.codec.encode(moved.values()))
         if self.priorities is not None:
             self.priorities[slots] = self._top_priority
         if len(self.codec.texts) > self._text_limit:
@@ -79,10 +91,12 @@ class Replay:
             self.best_score = score
             self.best.clear()
         if score == self.best_score:
-            self.best.extend(self.codec.encode(episode))
+            rows = self.codec.encode(episode)
+            rows["link"][:-1] = 1
+            self.best.extend(rows)
 
-    def sample(self, size: int, rng: np.random.Generator) -> tuple[list[Transition], np.ndarray]:
-        """Up to `size` transitions, the recent ones first, and their importance weights."""
+    def sample(self, size: int, rng: np.random.Generator) -> tuple[list[Stretch], np.ndarray]:
+        """Up to `size` stretches, the recent ones first, and their importance weights."""
         from_best = min(int(size * self.settings.best_fraction), self.best.size)
         from_recent = min(size - from_best, self.recent.size)
         weights = np.ones(from_recent + from_best)
@@ -94,8 +108,12 @@ class Replay:
             # (N P(i))^-beta, over the largest in the batch.
             weights[:from_recent] = (drawn.min() / drawn) ** self.settings.importance_exponent
         best = rng.choice(self.best.size, from_best, replace=False)
-        rows = np.concatenate([self.recent.rows[self._drawn], self.best.rows[best]])
-        return self.codec.decode(rows), weights
+        stretches: list[Stretch] = []
+        for ring, slots in ((self.recent, self._drawn), (self.best, best)):
+            rows, lengths = ring.stretches(slots, self.settings.n_step)
+            transitions = iter(self.codec.decode(rows))
+            stretches += [tuple(islice(transitions, length)) for length in lengths.tolist()]
+        return stretches, weights
 
     def update_priorities(self, td_errors: np.ndarray) -> None:
         """Take the TD errors of the last sample, in its order."""
@@ -112,6 +130,7 @@ class Replay:
             "best_score": self.best_score,
             "top_priority": self._top_priority,
             "unfinished": dict(self._unfinished),
+            "behind": self._behind,
         }
         for name, ring in (("recent", self.recent), ("best", self.best)):
             rows = ring.rows[ring.oldest_first()]
@@ -131,6 +150,7 @@ class Replay:
         self._top_priority = max(state["top_priority"] for state in states)
         for game, episode in states[0]["unfinished"].items():
             self._unfinished[game] = [Transition.restore(fields) for fields in episode]
+        self._behind = dict(states[0]["behind"])
         best = [i for i, state in enumerate(states) if state["best_score"] == self.best_score]
         self._refill(self.best, [states[i]["best"] for i in best], [ids[i] for i in best])
         slots, kept = self._refill(self.recent, [state["recent"] for state in states], ids)
@@ -148,8 +168,12 @@ class Replay:
             for name, column in part["columns"].items():
                 rows[name] = renumbered[column] if name == "texts" else column
             tables.append(rows)
+        # Each replay's newest rows, in equal shares as far as they go. They stay together, so
+        # that their links hold, and the first replay comes last, where its games will go on.
         newness = np.concatenate([np.arange(-len(rows), 0) for rows in tables])
         kept = np.argsort(newness, kind="stable")[max(0, len(newness) - ring.capacity) :]
+        source = np.repeat(np.arange(len(tables)), [len(rows) for rows in tables])
+        kept = kept[np.argsort(-source[kept], kind="stable")]
         if 0 < ring.capacity == len(kept):  # back into the slots they had
             ring.cursor = saved[0]["cursor"] % ring.capacity
         return ring.extend(np.concatenate(tables)[kept]), kept

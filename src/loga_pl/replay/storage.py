@@ -18,6 +18,9 @@ class Codec:
                 ("hashes", np.int64, (2, hash_count)),
                 ("reward", np.float32),
                 ("terminated", np.bool_),
+                ("bonus", np.float32),
+                # How many rows later its episode's next transition lies; 0 if there is none.
+                ("link", np.int32),
             ]
         )
         self.texts: list[str] = []
@@ -31,22 +34,22 @@ class Codec:
 
     def encode(self, transitions: Iterable[Transition]) -> np.ndarray:
         rows = []
-        for before, action, reward, after, terminated in transitions:
+        for before, action, reward, after, terminated, bonus in transitions:
             texts = (*before[:3], *after[:3], action, "\n".join(after.actions))
             ids = [self.intern(text) for text in texts]
-            rows.append((ids, (before.hashes, after.hashes), reward, terminated))
+            rows.append((ids, (before.hashes, after.hashes), reward, terminated, bonus, 0))
         return np.array(rows, self.dtype)
 
     def decode(self, rows: np.ndarray) -> list[Transition]:
         """The transitions, less the valid actions of `before`, which no loss reads."""
         transitions = []
-        columns = (rows[name].tolist() for name in ("texts", "hashes", "reward", "terminated"))
-        for ids, hashes, reward, terminated in zip(*columns, strict=True):
+        columns = (rows[name].tolist() for name in self.dtype.names or ())
+        for ids, hashes, reward, terminated, bonus, _ in zip(*columns, strict=True):
             o, i, look, next_o, next_i, next_look, action, menu = (self.texts[k] for k in ids)
             before = Observation(o, i, look, tuple(hashes[0]), ())
             actions = tuple(menu.splitlines())
             after = Observation(next_o, next_i, next_look, tuple(hashes[1]), actions)
-            transitions.append(Transition(before, action, reward, after, terminated))
+            transitions.append(Transition(before, action, reward, after, terminated, bonus))
         return transitions
 
     def keep_only(self, tables: Sequence[np.ndarray]) -> None:
@@ -86,6 +89,15 @@ class Ring:
         self.cursor = (self.cursor + len(rows)) % self.capacity
         self.size = min(self.size + len(rows), self.capacity)
         return slots
+
+    def stretches(self, slots: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
+        """From each slot, up to `length` rows of its episode, end to end; and how many each has."""
+        chain = [slots]
+        for _ in range(length - 1):
+            chain.append((chain[-1] + self._rows["link"][chain[-1]]) % max(1, self.capacity))
+        table = np.stack(chain, 1)
+        moved_on = np.diff(table, prepend=-1) != 0
+        return self._rows[table[moved_on]], moved_on.sum(1)
 
     def oldest_first(self) -> np.ndarray:
         return np.roll(np.arange(self.size), -self.cursor)

@@ -61,10 +61,10 @@ class Agent:
         seen = Observation.of(obs, info)
         if self.state_hash is None:
             seen = seen._replace(hashes=())
-        elif info["state_hash"] != self.state_hash.label:
+        elif info["state_hash_label"] != self.state_hash.label:
             raise UserError(
                 f"This agent reads {self.state_hash.label}, and the environment gives "
-                f"{info['state_hash']}. Use agent.make_env()."
+                f"{info['state_hash_label']}. Use agent.make_env()."
             )
         if not seen.actions:
             return {}

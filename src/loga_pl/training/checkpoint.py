@@ -1,7 +1,10 @@
 """The checkpoint file: its format, and reading and writing it safely."""
 
 import io
+import json
 import pickle
+import re
+import sys
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -97,5 +100,13 @@ class CheckpointFiles(CheckpointIO):
 
 
 def stored_config(checkpoint: dict[str, Any]) -> dict[str, Any]:
+    """The run's settings. A plug-in that they name is imported from the user's own Python path.
+
+    jsonargparse then builds it only if it subclasses what it plugs into. No plug-in lives in the
+    standard library or in a `__main__`, where the import itself could do something.
+    """
     config: dict[str, Any] = yaml.safe_load(checkpoint[KEY]["config"])
+    for name in re.findall(r'"class_path": "([^"]*)"', json.dumps(config)):
+        if name.partition(".")[0] in sys.stdlib_module_names or "__main__" in name:
+            raise UserError(f"The checkpoint names {name}, which is not a plug-in.")
     return config

@@ -129,19 +129,26 @@ class GameData(LightningDataModule):
         name = f"{self.seed} rank {rank} from {self.trainer.global_step}"
         rng = np.random.default_rng(stable_hash(name))
         seeds = [stable_hash(f"{name} game {game}") for game in range(self.num_envs)]
-        replay, pool_state = Replay(self.replay, self.hash_count), None
-        if saved:
-            # With fewer ranks than before, each takes in several replays; with more, a copy of one.
-            own = [unpack(state) for state in saved[rank % len(saved) :: ranks]]
-            replay.load([state["replay"] for state in own])
-            pool_state = own[0]["pool"]
-            if rank < len(saved):
-                rng.bit_generator.state = own[0]["rng"]
-                torch.set_rng_state(torch.from_numpy(own[0]["torch_rng"]))
-            else:
-                pool_state |= {"games": [], "replaced": 0}
-        pool = ActorPool(self.env_settings, seeds, self.workers, pool_state)
-        return ExperienceStream(pool, replay, module.explore, self.batch_size, rng)
+        # With fewer ranks than before, each takes in several replays; with more, a copy of one.
+        own = [unpack(state) for state in saved[rank % max(1, len(saved)) :: ranks]]
+        goes_on = rank < len(saved)
+        if own and not goes_on:
+            own[0]["pool"] |= {"games": [], "replaced": 0}
+        stream = ExperienceStream(
+            ActorPool(self.env_settings, seeds, self.workers, own[0]["pool"] if own else None),
+            Replay(self.replay, self.hash_count),
+            module.explore,
+            self.batch_size,
+            module.novelty,
+            rng,
+        )
+        if own:
+            stream.replay.load([state["replay"] for state in own])
+            stream.novelty.load_state_dict(own[0]["novelty"])
+        if goes_on:
+            rng.bit_generator.state = own[0]["rng"]
+            torch.set_rng_state(torch.from_numpy(own[0]["torch_rng"]))
+        return stream
 
     def train_dataloader(self) -> ExperienceStream:
         return self.stream
@@ -159,6 +166,7 @@ class GameData(LightningDataModule):
         own = {
             "pool": self.stream.pool.state_dict(),
             "replay": self.stream.replay.state_dict(),
+            "novelty": self.stream.novelty.state_dict(),
             "rng": self.stream.rng.bit_generator.state,
             "torch_rng": torch.get_rng_state().numpy(),
         }

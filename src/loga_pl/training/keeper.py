@@ -5,6 +5,7 @@ import math
 import signal
 import time
 from collections.abc import Mapping
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -77,11 +78,8 @@ class RunKeeper(Checkpoint):
         # Read from the file: after a crash it may be newer than last.ckpt.
         return folder.path, read_checkpoint(best)[KEY]["score"] if best.exists() else -math.inf
 
-    def _in_folder(self, action: Any) -> None:
-        on_rank_zero(self._trainer, lambda: action(self._recorder.folder))
-
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._in_folder(lambda folder: folder.rewind_events(self._event_sizes))
+        self._recorder.in_folder(lambda folder: folder.rewind_events(self._event_sizes))
         if self._tensorboard:
             board = TensorBoardLogger(self.path, name="", version="", default_hp_metric=False)
             board.save = lambda: None  # type: ignore[method-assign]  # config.yaml does its job
@@ -91,8 +89,12 @@ class RunKeeper(Checkpoint):
         self._catch_signals()
         # The checkpoint comes first, so that a folder that holds a run can always be resumed.
         self._save_last()
-        self._in_folder(lambda folder: write_atomically(folder.path / CONFIG, self._config))
-        self._in_folder(lambda folder: folder.write_episodes(self._recorder.history.episodes))
+        self._recorder.in_folder(
+            lambda folder: write_atomically(folder.path / CONFIG, self._config)
+        )
+        self._recorder.in_folder(
+            lambda folder: folder.write_episodes(self._recorder.history.episodes)
+        )
         step, interval = trainer.global_step, trainer.val_check_batch
         due = step and interval and step % interval == 0 and trainer.enable_validation
         if due and step not in self._recorder.history.validations:  # it was cut short last time
@@ -143,12 +145,19 @@ class RunKeeper(Checkpoint):
         score = self._module.validation["val/score"]
         if score >= self._best:  # of equal scores, the weights that have trained longer
             self._best = score
-            self._save(BEST, weights_only=True, score=score)
+            # Lightning's own weights-only checkpoint would still hold the replay.
+            weights = {
+                "epoch": 0,
+                "global_step": self._recorder.history.updates,
+                "pytorch-lightning_version": metadata.version("pytorch-lightning"),
+                "state_dict": pl_module.state_dict(),
+            }
+            self._save(BEST, {**weights, KEY: {"score": score}})
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._save_last()
 
-    def _save(self, name: str, weights_only: bool, **stamp: Any) -> None:
+    def _save(self, name: str, checkpoint: dict[str, Any]) -> None:
         if not all(torch.isfinite(weight).all() for weight in self._module.parameters()):
             raise UserError(
                 "The weights are no longer finite. The checkpoints are from before that; "
@@ -156,19 +165,20 @@ class RunKeeper(Checkpoint):
             )
         files = self._trainer.strategy.checkpoint_io
         assert isinstance(files, CheckpointFiles)
-        # `Trainer.save_checkpoint` would leave the other ranks waiting if rank 0 cannot write.
-        checkpoint = self._trainer._checkpoint_connector.dump_checkpoint(weights_only)
-        checkpoint[KEY] = stamp
-        self._in_folder(lambda folder: files.save_checkpoint(checkpoint, folder.path / name))
+        self._recorder.in_folder(
+            lambda folder: files.save_checkpoint(checkpoint, folder.path / name)
+        )
 
     def _save_last(self) -> None:
-        self._save(LAST, weights_only=False)
+        # `Trainer.save_checkpoint` would leave the other ranks waiting if rank 0 cannot write.
+        self._save(LAST, self._trainer._checkpoint_connector.dump_checkpoint(weights_only=False))
         self.write_records(finished=False)
         self._saved_at = time.monotonic()
 
     def write_records(self, finished: bool) -> None:
         history, data = self._recorder.history, self._module.data
         validation = history.validations.get(history.updates, {})
+        steps_left = (self._trainer.max_steps - history.updates) * self._trainer.world_size
         summary = {
             "game": data.story.name,
             **self._labels,
@@ -183,7 +193,7 @@ class RunKeeper(Checkpoint):
             "seconds": round(history.seconds, 1),
             "emulator_faults": history.counts.get("faults", 0),
             "protocol": {
-                "env_steps": self._trainer.max_steps * data.num_envs * self._trainer.world_size,
+                "env_steps": history.env_steps + steps_left * data.num_envs,
                 **{
                     key: data.env_settings[key] for key in ("step_limit", "action_set", "game_seed")
                 },
@@ -198,7 +208,7 @@ class RunKeeper(Checkpoint):
             },
         }
         curve = history.curve + history.curve_row()
-        self._in_folder(lambda folder: folder.write_records(summary, curve))
+        self._recorder.in_folder(lambda folder: folder.write_records(summary, curve))
 
     def state_dict(self) -> dict[str, Any]:
         if (folder := self._recorder.folder) is None:

@@ -30,6 +30,8 @@ class LoGModule(LightningModule):
         discount: The TD target's discount for each game step.
         temperature: Actions are drawn from softmax(Q / temperature).
         curiosity: The weight of the network's curiosity in the reward. Scores never include it.
+        novelty: The weight of the count bonus in the reward. Scores never include it either.
+        reward_exponent: Learn from the game's rewards to this power, with their signs kept.
     """
 
     def __init__(
@@ -39,13 +41,18 @@ class LoGModule(LightningModule):
         discount: float = 0.9,
         temperature: float = 1.0,
         curiosity: float = 1.0,
+        novelty: float = 0.0,
+        reward_exponent: float = 1.0,
     ) -> None:
         super().__init__()
         require_within("model.learning_rate", learning_rate, 0, 1e30)
         require_within("model.discount", discount, 0, 1)
         require_within("model.temperature", temperature, 0, 1_000_000)
         require_within("model.curiosity", curiosity, 0, 1_000_000)
+        require_within("model.novelty", novelty, 0, 1_000_000)
+        require_within("model.reward_exponent", reward_exponent, 0, 1)
         self.network = network
+        self.novelty, self.reward_exponent = novelty, reward_exponent
         self.learning_rate, self.discount = learning_rate, discount
         self.temperature, self.curiosity = temperature, curiosity
         self.interrupted = False  # a signal handler sets it, and a validation then gives up
@@ -66,7 +73,7 @@ class LoGModule(LightningModule):
     def losses(self, batch: Batch) -> tuple[dict[str, Tensor], Tensor, Tensor]:
         """The losses by name, then Q and its TD error, [batch] each."""
         encoding = self.network.encode(batch.inputs)
-        target = td_target(self.network, encoding, batch, self.discount)
+        target = td_target(self.network, encoding, batch, self.discount, self.reward_exponent)
         q = self.network.q_values(encoding, batch.moves.before, batch.moves.action).float()
         auxiliary = self.network.auxiliary_losses(encoding, batch.moves)
         return {"td": td_loss(q, target, batch), **auxiliary}, q.detach(), target - q.detach()
@@ -111,12 +118,12 @@ class LoGModule(LightningModule):
         # The stream has no epochs, and Lightning's rules for restarting in the middle of one skip
         # or repeat steps. So each `fit` is a fresh loop that starts at the saved step.
         checkpoint.pop("loops", None)
-        checkpoint["epoch"] = 0
+        loop, step = self.trainer.fit_loop.epoch_loop, checkpoint["global_step"]
+        loop._batches_that_stepped = step
+        loop.batch_progress.total.ready = loop.batch_progress.total.completed = step
+        loop.automatic_optimization.optim_progress.optimizer.step.total.completed = step
 
     def on_train_start(self) -> None:
-        loop = self.trainer.fit_loop.epoch_loop
-        done = loop.batch_progress.total
-        done.ready = done.completed = loop._batches_that_stepped = self.global_step
         # Adam's averages for rare words decay into subnormal numbers, which are very slow.
         torch.set_flush_denormal(True)
 

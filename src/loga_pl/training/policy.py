@@ -30,10 +30,11 @@ def appraise(
 def boltzmann(q: np.ndarray, temperature: float) -> np.ndarray:
     """softmax(q / temperature); at temperature 0, all on the first best action."""
     if not temperature:
-        return np.eye(1, len(q), int(q.argmax()))[0]
+        return np.eye(1, len(q), int(q.argmax())).ravel()
     with np.errstate(invalid="ignore"):  # a diverged run is reported by its loss
         weights: np.ndarray = np.exp((q.astype(np.float64) - q.max()) / temperature)
-    return weights / float(weights.sum())
+    weights /= weights.sum()
+    return weights
 
 
 def draw(probabilities: np.ndarray, rng: np.random.Generator) -> int:

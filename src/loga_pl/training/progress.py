@@ -12,7 +12,7 @@ from rich.table import Column
 
 from loga_pl.training.recorder import Recorder
 
-LINE_EVERY = 30  # seconds, where the output is a file and not a terminal
+LINE_EVERY = 10  # seconds, where the output is a file and not a terminal
 
 
 class ScoreBar(ProgressBar):

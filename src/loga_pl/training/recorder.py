@@ -3,9 +3,9 @@
 import textwrap
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields
-from typing import Any
+from typing import Any, cast
 
 from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.loggers import TensorBoardLogger
@@ -65,9 +65,11 @@ class Recorder(Callback):
                 f"The loss is no longer finite at update {history.updates}. The checkpoints are "
                 "from before that; resume with a lower --model.learning_rate."
             )
-        on_rank_zero(
-            self._module.trainer, lambda: self.folder and self.folder.append_episodes(rows)
-        )
+        self.in_folder(lambda folder: folder.append_episodes(rows))
+
+    def in_folder(self, action: Callable[[RunFolder], None]) -> None:
+        """Write to the run's folder. All ranks must call it together."""
+        on_rank_zero(self._module.trainer, lambda: action(cast(RunFolder, self.folder)))
 
     def _log(self, figures: Mapping[str, float]) -> None:
         for logger in self._module.trainer.loggers:

@@ -11,6 +11,7 @@ from loga_pl.envs.actor import Episode, Observation, Transition
 from loga_pl.envs.pool import ActorPool
 from loga_pl.replay.batch import Batch
 from loga_pl.replay.replay import Replay
+from loga_pl.training.novelty import Novelty
 from loga_pl.training.policy import draw, entropy
 
 # Observations and the transitions into them -> each action's probability, each transition's bonus.
@@ -41,8 +42,10 @@ class ExperienceStream(IterableDataset[Batch]):
         replay: Replay,
         explorer: Explorer,
         batch_size: int,
+        novelty_weight: float,
         rng: np.random.Generator,
     ) -> None:
+        self.novelty, self._novelty_weight = Novelty(), novelty_weight
         self.pool, self.replay, self.rng = pool, replay, rng
         self._explorer, self._batch_size = explorer, batch_size
         self.finder_counts: Counter[str] = Counter()
@@ -65,14 +68,18 @@ class ExperienceStream(IterableDataset[Batch]):
         choices = zip(observations, policies, strict=True)
         self.pool.send([seen.actions[draw(policy, self.rng)] for seen, policy in choices])
 
-        news = self._news
-        for (game, transition), bonus in zip(moved.items(), bonuses.tolist(), strict=True):
-            rewarded = transition._replace(reward=transition.reward + bonus)
-            steps[game] = steps[game]._replace(transition=rewarded)
-            news.sums["curiosity"] += bonus
+        news, curiosity = self._news, dict(zip(moved, bonuses.tolist(), strict=True))
+        for game, step in enumerate(steps):
+            novelty = self._novelty_weight and self._novelty_weight * self.novelty.bonus(game, step)
+            if step.transition is None:
+                continue
+            rewarded = step.transition._replace(bonus=curiosity[game] + novelty)
+            steps[game] = step._replace(transition=rewarded)
+            news.sums["curiosity"] += curiosity[game]
+            news.sums["novelty"] += novelty
             news.sums["entropy"] += entropy(policies[game])
-            if (episode := steps[game].episode) is not None:
-                news.episodes.append((len(news.steps), game, episode))
+            if step.episode is not None:
+                news.episodes.append((len(news.steps), game, step.episode))
         self.replay.add(steps)
         return len(moved)
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from loga_pl.networks.encoded import Encoded, to_device
-from loga_pl.networks.kernels.library import BLOCK, call, machine_word
+from loga_pl.networks.kernels.library import BLOCK, call, machine_word, transposed
 
 
 class _PooledAttention(torch.autograd.Function):
@@ -29,12 +29,12 @@ class _PooledAttention(torch.autograd.Function):
         keep = rows[2].requires_grad
         out = weight.new_empty(len(text), size)
         z = weight.new_empty(int(np.diff(text_offsets)[text].sum()) if keep else nodes, size)
-        call("attention", "attention_forward", ctx.problem, weight.T.contiguous(), out, z, keep)
+        call("attention", "attention_forward", ctx.problem, transposed(weight), out, z, keep)
         ctx.save_for_backward(weight, z, *rows)
         return out
 
     @staticmethod
-    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         weight, z, *rows = ctx.saved_tensors
         d_rows, d_weight = [torch.zeros_like(row) for row in rows], torch.zeros_like(weight)
         given = (ctx.problem, weight, d_out.contiguous(), z, torch.empty_like(rows[0]))
@@ -49,7 +49,7 @@ def attend(projection: nn.Linear, encoded: Encoded, text: np.ndarray, key: np.nd
     texts, text = encoded.only(pairs % len(encoded))
     keys, key = encoded.only(pairs // len(encoded))
     for_o, for_c, rest = projection.weight.split([size, size, 2 * size], dim=1)
-    pooled: Tensor = _PooledAttention.apply(
+    pooled: Tensor = _PooledAttention.apply(  # type: ignore[no-untyped-call]
         (text, key, texts.offsets, texts.path, keys.offsets, keys.path),
         rest.contiguous(),
         texts.vectors,

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from loga_pl.networks.kernels.library import BLOCK, call
+from loga_pl.networks.kernels.library import BLOCK, call, transposed
 
 
 class PrefixTree(NamedTuple):
@@ -40,13 +40,13 @@ class _TreeGRU(torch.autograd.Function):
         states = weight.new_empty(nodes, size)
         gates = weight.new_empty(nodes, 4 * size) if ctx.needs_input_grad[0] else None
         scratch = weight.new_empty(BLOCK, 4 * size)
-        weights = (weight.T.contiguous(), bias)
+        weights = (transposed(weight), bias)
         call("gru", "gru_forward", *ctx.shape, inputs, *weights, states, gates, scratch)
         ctx.save_for_backward(weight, states, gates)
         return states
 
     @staticmethod
-    def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor | None, ...]:
         weight, states, gates = ctx.saved_tensors
         gate_size, size = weight.shape
         d_inputs = weight.new_zeros(ctx.words, gate_size)
@@ -68,4 +68,5 @@ def run_gru(
     inputs = nn.functional.linear(
         embedded.index_select(0, torch.from_numpy(used)), weight_in, bias_in
     )
-    return _TreeGRU.apply(inputs.float(), weight, bias, tree), tree.path
+    states = _TreeGRU.apply(inputs.float(), weight, bias, tree)  # type: ignore[no-untyped-call]
+    return states, tree.path

@@ -36,3 +36,9 @@ def call(library: str, function: str, *arguments: Any) -> int:
     """Call a kernel. Each of its arguments is a 64-bit integer or a pointer."""
     kernel = getattr(_load(f"{__package__}._{library}_{BUILD}"), function)
     return int(kernel(*(ctypes.c_int64(machine_word(value)) for value in arguments)))
+
+
+def transposed(weight: Tensor) -> Tensor:
+    result = weight.new_empty(weight.shape[::-1])
+    call("gru", "transpose", *weight.shape, weight, result)
+    return result

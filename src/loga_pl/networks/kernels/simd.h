@@ -98,6 +98,13 @@ INLINE void strip(int vectors, i64 m, i64 n, i64 k, const float *a, i64 row_step
 #undef ROWS
 }
 
+/* to[columns, rows] = from[rows, columns] transposed; several times quicker than torch's copy. */
+void transpose(i64 rows, i64 columns, const float *from, float *to) {
+    for (i64 first = 0; first < rows; first += 16)
+        for (i64 j = 0; j < columns; j++)
+            for (i64 i = first; i < first + 16; i++) to[j * rows + i] = from[i * columns + j];
+}
+
 /* c[m, n] += a[m, k] b[k, n], where a[i, p] is at a + i * row_step + p * k_step. */
 static void add_product(i64 m, i64 n, i64 k, const float *a, i64 row_step, i64 k_step,
                         const float *b, float *c) {
