@@ -1,0 +1,1 @@
+"""Sweeps, reports, transcripts and maps."""

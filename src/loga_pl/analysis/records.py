@@ -1,0 +1,123 @@
+"""Read the small records of runs, and sort them into experiments that may be pooled."""
+
+import csv
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from loga_pl.config_files import flatten, read_yaml
+from loga_pl.errors import UserError
+from loga_pl.training.run_folder import CONFIG, CURVE, CURVE_COLUMNS, RECORD_FORMAT, SUMMARY
+
+AGENT_SETTINGS = ("model.network", "data.state_hash")
+# The rest of a config says where and how fast a run goes, not what it learns.
+METHOD_SETTINGS = ("model.", "data.", "trainer.gradient_clip", "trainer.precision")
+NOT_METHOD = ("data.game", "data.workers", "data.threads")
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: str
+    game: str
+    agent: str
+    seed: int
+    finished: bool
+    final_score: float | None
+    max_score: float | None
+    validation_score: float | None
+    game_max_score: float
+    env_steps: int
+    seconds: float
+    protocol: Mapping[str, Any]  # with the recipe's name and the number of devices
+    settings: Mapping[str, Any]
+    curve: Mapping[str, np.ndarray]
+
+    @property
+    def counts(self) -> bool:
+        return self.finished and self.final_score is not None
+
+
+def read_run(folder: Path, name: str) -> Run:
+    try:
+        summary = json.loads((folder / SUMMARY).read_bytes())
+        if summary["format"] > RECORD_FORMAT:
+            raise UserError(f"{folder} was written by a newer loga-pl. Upgrade this one.")
+        with (folder / CURVE).open(encoding="utf-8-sig", newline="") as file:
+            rows = list(csv.DictReader(file))
+        settings = flatten(read_yaml(folder / CONFIG))
+        own = ("folder", "protocol", "settings", "curve")
+        return Run(
+            name,
+            **{key: summary[key] for key in Run.__dataclass_fields__ if key not in own},
+            protocol={
+                "recipe": summary["recipe"],
+                **summary["protocol"],
+                "devices": summary["hardware"]["devices"],
+            },
+            settings={
+                key: value
+                for key, value in settings.items()
+                if key.startswith(METHOD_SETTINGS) and key not in NOT_METHOD
+            },
+            curve={key: np.array([float(row[key]) for row in rows]) for key in CURVE_COLUMNS},
+        )
+    except UserError:
+        raise
+    except (KeyError, ValueError, TypeError, OSError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise UserError(f"Cannot read the run in {folder}: {cause}") from None
+
+
+def read_runs(root: Path) -> list[Run]:
+    if not root.is_dir():
+        raise UserError(f"{root} is not a folder.")
+    folders = sorted(path.parent for path in root.rglob(SUMMARY))
+    if not folders:
+        raise UserError(f"No runs in {root}: no folder there has a {SUMMARY}.")
+    return [read_run(folder, str(folder.relative_to(root))) for folder in folders]
+
+
+@dataclass
+class Experiment:
+    """Runs that differ only in game, agent and seed."""
+
+    protocol: Mapping[str, Any]
+    method: Mapping[str, Any]
+    runs: list[Run] = field(default_factory=list)
+    repeats: list[Run] = field(default_factory=list)  # of a seed that is already in `runs`
+
+    @property
+    def games(self) -> list[str]:
+        return list(dict.fromkeys(run.game for run in self.runs))
+
+    @property
+    def agents(self) -> list[str]:
+        return list(dict.fromkeys(run.agent for run in self.runs))
+
+    def cell(self, game: str, agent: str) -> list[Run]:
+        return [run for run in self.runs if (run.game, run.agent) == (game, agent)]
+
+    def counted(self, game: str, agent: str) -> list[Run]:
+        return [run for run in self.cell(game, agent) if run.counts]
+
+
+def group(runs: Iterable[Run]) -> list[Experiment]:
+    experiments: dict[str, Experiment] = {}
+    variants: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
+    for run in sorted(runs, key=lambda run: not run.counts):
+        agent = {k: v for k, v in run.settings.items() if k.startswith(AGENT_SETTINGS)}
+        method = {k: v for k, v in run.settings.items() if k not in agent}
+        if agent not in variants[run.agent]:
+            variants[run.agent].append(agent)
+        if number := variants[run.agent].index(agent):  # one name, used for two agents
+            run = replace(run, agent=f"{run.agent} ({number + 1})")
+        key = json.dumps([run.protocol, method], sort_keys=True)
+        experiment = experiments.setdefault(key, Experiment(run.protocol, method))
+        repeated = any(other.seed == run.seed for other in experiment.cell(run.game, run.agent))
+        (experiment.repeats if repeated else experiment.runs).append(run)
+    return list(experiments.values())

@@ -1,0 +1,107 @@
+"""Check a sweep's whole grid with `fit`'s own parser, then turn it into jobs and run them."""
+
+import json
+import os
+import shlex
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from loga_pl.analysis.jobs import Job, Launcher, LocalLauncher, SubmititLauncher
+from loga_pl.analysis.sweep import Sweep
+from loga_pl.cli.fit import MODIFIED, FitCLI
+from loga_pl.cli.sweep import Grid
+from loga_pl.config_files import find_config, flatten, read_yaml, shipped
+from loga_pl.errors import UserError
+from loga_pl.files import lock_folder, write_atomically
+from loga_pl.games.catalog import find_game
+from loga_pl.processes import available_cores
+
+RECORD = "sweep.json"
+OWN_FLAGS = {
+    "--data.game": "--games",
+    "--agent": "--agents",
+    "--seed_everything": "--seeds",
+    "--trainer.default_root_dir": "--out",
+    "--ckpt_path": "the same command again",
+}
+# These suit a machine and may change between calls.
+MACHINE = ("data.workers", "data.threads", "save_every", "trainer.accelerator")
+
+
+def _check(grid: Grid, *flags: str) -> dict[str, Any]:
+    """The settings that `fit` would use. Nothing is built for the devices, which may be remote."""
+    cli = FitCLI([*grid.flags, *flags], check_only=True)
+    return {key: value for key, value in flatten(cli.settings()).items() if key != "data.game"}
+
+
+def _agent(name: str) -> tuple[str, list[str]]:
+    """Its name in folders and reports, and the flags that choose it."""
+    if name in shipped("recipes"):
+        raise UserError(f"'{name}' is a recipe, not an agent. Use --config {name}.")
+    file = find_config(name)
+    label = str(read_yaml(file).get("agent", file.stem))
+    return label, [f"--config={name}", f"--agent={label}"]
+
+
+def _refuse_changes(record: Path, settings: dict[str, dict[str, Any]]) -> None:
+    """More games, agents or seeds may join a folder; other settings may not."""
+    stored = json.loads(record.read_bytes()) if record.exists() else {}
+    for name in (name for name in settings if name in stored):
+        for key, was in stored[name].items():
+            if key not in MACHINE and (now := settings[name].get(key)) != was:
+                raise UserError(
+                    f"{record.parent} holds a sweep with {key} {json.dumps(was)}, not "
+                    f"{json.dumps(now)}. Choose another --out."
+                )
+    write_atomically(record, json.dumps(stored | settings, indent=1))
+
+
+def _launcher(grid: Grid, shared: dict[str, Any], runs: int) -> Launcher:
+    devices = shared["trainer.devices"]
+    if not str(devices).isdecimal():
+        raise UserError(f"In a sweep trainer.devices is the number for each run, not {devices}.")
+    devices = int(devices)
+    if grid.slurm is not None:
+        return SubmititLauncher(grid.jobs or runs, grid.out, grid.slurm, devices)
+    count = 0 if shared["trainer.accelerator"] == "cpu" else torch.cuda.device_count()
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(count))))
+    cores = available_cores()
+    slots = grid.jobs or max(1, min(count or cores, cores) // devices)
+    return LocalLauncher(min(slots, runs), cores, visible.split(",")[:count], devices)
+
+
+def run_grid(grid: Grid) -> int:
+    for flag in grid.flags:
+        if (name := flag.partition("=")[0]) in OWN_FLAGS:
+            raise UserError(f"A sweep sets {name} itself. Use {OWN_FLAGS[name]}.")
+    stories, agents = [*map(find_game, grid.games)], [*map(_agent, grid.agents)]
+    shared, *_ = (_check(grid, f"--data.game={story.spec}") for story in stories)
+    if shared["agent"].removesuffix(MODIFIED) != "log":
+        raise UserError(f"In a sweep, name the agent with --agents {shared['agent']}.")
+    settings = {"": shared} | {label: _check(grid, *flags) for label, flags in agents}
+    machine = [f"--{key}={'null' if shared[key] is None else shared[key]}" for key in MACHINE]
+    jobs = [
+        Job(
+            grid.out.absolute() / f"{story.name}-{label}-seed{seed}",
+            [*grid.flags, *flags, f"--data.game={story.spec}", f"--seed_everything={seed}"],
+            machine,
+        )
+        for seed in grid.seeds  # outermost, so that a sweep cut short has every cell
+        for story in stories
+        for label, flags in agents
+    ]
+    name, times = Counter(job.folder.name for job in jobs).most_common(1)[0]
+    if times > 1:
+        raise UserError(f"The grid names {name} {times} times.")
+    launcher = _launcher(grid, shared, len(jobs))
+    with lock_folder(grid.out):
+        if not (grid.out / RECORD).exists() and any(job.folder.exists() for job in jobs):
+            raise UserError(f"{grid.out} holds runs that no sweep made. Choose another --out.")
+        _refuse_changes(grid.out / RECORD, settings)
+        status = Sweep(jobs, launcher).run()
+    if not status:
+        print(f"Next: loga-pl report {shlex.quote(str(grid.out))}")
+    return status
