@@ -1,0 +1,87 @@
+"""Two gloo ranks, started by Lightning and by torchrun."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+
+import pytest
+from pytorch_lightning import Callback
+
+from loga_pl.training.checkpoint import read_checkpoint
+from loga_pl.training.ranks import gather
+from tests.programs import (
+    ROOT,
+    TWO_RANKS,
+    assert_same_run,
+    episodes,
+    here,
+    resume,
+    run,
+    small,
+    summary,
+)
+
+WITH_TESTS = {"env": {**os.environ, "PYTHONPATH": str(ROOT)}}
+
+
+class CompareRanks(Callback):
+    def on_train_end(self, trainer, pl_module):
+        own = b"".join(weight.detach().numpy().tobytes() for weight in pl_module.parameters())
+        copies = gather(own)
+        print(f"{len(set(copies))} set of weights on {len(copies)} ranks")
+
+
+def replay_sizes(folder):
+    ranks = read_checkpoint(folder / "last.ckpt")["GameData"]["ranks"]
+    return [len(rank["replay"]["recent"]["columns"]["reward"]) for rank in ranks]
+
+
+def test_two_ranks_resume_exactly(tmp_path):
+    flags = [*TWO_RANKS, "--trainer.val_check_interval=10"]
+    _, err = run(*small(tmp_path / "straight", 26, *flags))
+    assert err == f"Run folder: {tmp_path / 'straight'}\n"
+    run(*small(tmp_path / "halves", 13, *flags))
+    run(*resume(tmp_path / "halves", 26))
+    assert_same_run(tmp_path / "straight", tmp_path / "halves")
+    assert summary(tmp_path / "halves")["env_steps"] == 26 * 4 * 2
+
+
+@pytest.mark.parametrize("agent", ["log", "log-no-att", "drrn", "obs-hash", "log-no-text"])
+def test_ranks_keep_equal_weights_and_play_different_episodes(agent, tmp_path, capsys):
+    # One rank validates nothing, or one episode fewer than the other.
+    uneven = f"--data.validation.episodes={1 if agent == 'drrn' else 7}"
+    check = "--trainer.callbacks+=tests.cli.test_ddp.CompareRanks"
+    out, _ = run(*small(tmp_path, 20, *TWO_RANKS, "-c", agent, check, uneven), **WITH_TESTS)
+    assert "1 set of weights on 2 ranks" in out
+    played = [
+        [(r["updates"], r["env"]) for r in episodes(tmp_path) if r["rank"] == k] for k in "01"
+    ]
+    assert all(played) and played[0] != played[1]
+    assert here("validate", "--ckpt_path", tmp_path / "last.ckpt") == 0
+    alone = float(re.search(r"val/score +(\S+)", capsys.readouterr().out)[1])
+    assert alone == pytest.approx(summary(tmp_path)["validation_score"], abs=1e-4)
+
+
+def test_another_number_of_devices_keeps_the_experience(tmp_path, capsys):
+    assert here(*small(tmp_path, 10, "--data.replay.capacity=1000")) == 0
+    _, err = run(*resume(tmp_path, 15, *TWO_RANKS))
+    assert "not bit-exact: devices 1 -> 2" in err
+    assert replay_sizes(tmp_path) == [60, 60]
+    assert here(*resume(tmp_path, 20, "--trainer.devices=1", "--trainer.strategy=auto")) == 0
+    assert "not bit-exact: devices 2 -> 1" in capsys.readouterr().err
+    assert replay_sizes(tmp_path) == [140]
+    assert summary(tmp_path)["env_steps"] == 4 * (10 + 2 * 5 + 5)
+
+
+def test_two_nodes_by_torchrun_on_loopback(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", "--nproc-per-node=1"]
+    launch += ["--master-addr=127.0.0.1", f"--master-port={port}"]
+    fit = small(tmp_path, 10, "--trainer.num_nodes=2", "--trainer.strategy=ddp")
+    nodes = [subprocess.Popen([*launch, f"--node-rank={i}", "-m", "loga_pl", *fit]) for i in (0, 1)]
+    assert [node.wait(300) for node in nodes] == [0, 0]
+    assert summary(tmp_path)["env_steps"] == 10 * 4 * 2
+    assert {row["rank"] for row in episodes(tmp_path)} == {"0", "1"}

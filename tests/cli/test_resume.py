@@ -1,0 +1,153 @@
+"""A run that was stopped and resumed is the run that never stopped."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+
+from loga_pl.training.checkpoint import KEY, read_checkpoint
+from tests.programs import (
+    assert_same_run,
+    curves,
+    episodes,
+    here,
+    resume,
+    run,
+    small,
+    summary,
+    weights,
+)
+
+# Episodes last up to 7 steps, curves get a point every 5, and 13 is in the middle of both.
+N = 13
+VALIDATE = "--trainer.val_check_interval=10"
+
+
+def learning_curves(folder):
+    return {tag: points for tag, points in curves(folder).items() if not tag.startswith("speed/")}
+
+
+@pytest.mark.parametrize(
+    ("game", "flags"),
+    [
+        ("tidemill", ["--data.workers=0", "--data.replay.priority_exponent=0.6"]),
+        ("tidemill", ["--data.workers=2"]),
+        ("zork1", ["--data.workers=0", "--data.game_seed=random"]),
+        ("zork1", ["--data.workers=2"]),
+    ],
+)
+def test_resuming_in_a_moved_folder_is_bit_exact(game, flags, tmp_path, request):
+    if game != "tidemill":
+        request.getfixturevalue("suite")
+    flags = [*flags, f"--data.game={game}", VALIDATE]
+    straight, moved = tmp_path / "straight", tmp_path / "moved here"
+    assert here(*small(straight, 2 * N, *flags)) == 0
+    assert here(*small(tmp_path / "first", N, *flags)) == 0
+    (tmp_path / "first").rename(moved)
+    run(*resume(moved, 2 * N), cwd=tmp_path)  # a new process, with nothing left in memory
+    assert sorted(tmp_path.iterdir()) == [moved, straight]
+    assert_same_run(straight, moved)
+    expected, found = learning_curves(straight), learning_curves(moved)
+    assert list(found) == list(expected)
+    for tag in expected.keys() - {"best_episode/text_summary"}:
+        assert found[tag] == [
+            (step, pytest.approx(value, rel=1e-5)) for step, value in expected[tag]
+        ]
+
+
+def test_one_seed_repeats_whatever_the_validation_and_logging(tmp_path):
+    often = ["--trainer.val_check_interval=2", "--trainer.log_every_n_steps=1", "--save_every=0"]
+    assert here(*small(tmp_path / "rare", 15)) == 0
+    assert here(*small(tmp_path / "often", 15, *often, "--data.workers=1")) == 0
+    assert here(*small(tmp_path / "other", 15, "--seed_everything=1")) == 0
+    assert [step for step, _ in curves(tmp_path / "often")["val/score"]] == [*range(2, 15, 2), 15]
+    assert_same_run(tmp_path / "rare", tmp_path / "often")
+    assert episodes(tmp_path / "other") != episodes(tmp_path / "rare")
+
+
+def test_what_was_logged_after_the_checkpoint_is_not_repeated(trained, tmp_path):
+    shutil.copy(trained / "last.ckpt", tmp_path / "old.ckpt")
+    assert here(*resume(trained, 30, VALIDATE)) == 0
+    expected = learning_curves(trained), episodes(trained)
+    shutil.copy(tmp_path / "old.ckpt", trained / "last.ckpt")  # as if it had crashed before saving
+    with (trained / "episodes.csv").open("a") as file:
+        file.write("99,half a ro")
+    assert here(*resume(trained, 30, VALIDATE)) == 0
+    assert (learning_curves(trained), episodes(trained)) == expected
+
+
+def test_resuming_a_finished_run_mends_its_summary_and_trains_no_more(trained):
+    before, record, shown = weights(trained), summary(trained), curves(trained)
+    (trained / "summary.json").unlink()
+    assert here("fit", "--ckpt_path", trained / "last.ckpt") == 0
+    torch.testing.assert_close(weights(trained), before, rtol=0, atol=0)
+    assert summary(trained) == record and curves(trained) == shown
+
+
+def test_explicit_flags_win(trained):
+    before = weights(trained)
+    changes = [
+        "--data.num_envs=6",
+        "--data.replay.capacity=20",
+        "--data.replay.priority_exponent=1",
+    ]
+    assert here(*resume(trained, 20, "--model.learning_rate=0", *changes)) == 0
+    torch.testing.assert_close(weights(trained), before, rtol=0, atol=0)
+    assert summary(trained)["env_steps"] == 13 * 4 + 7 * 6  # four games' steps were under way
+    assert "learning_rate: 0.0" in (trained / "config.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("flag", "named"),
+    [
+        ("--model.network.size=32", "model.network.size"),
+        ("--config=drrn", "model.network.attention"),
+        ("--config=gt-room", "data.state_hash"),
+        ("--data.step_limit=50", "data.step_limit"),
+        ("--seed_everything=5", "seed_everything"),
+        ("--trainer.max_steps=3", "already at update 12"),
+    ],
+)
+def test_a_flag_that_cannot_win_is_refused_by_name(trained, refused, flag, named):
+    assert named in refused(*resume(trained, 20, flag))
+
+
+def test_another_game_is_refused(trained, refused, suite):
+    assert "data.game" in refused(*resume(trained, 20, "--data.game=zork1"))
+    assert "data.game" in refused(
+        "validate", f"--ckpt_path={trained}/best.ckpt", "--data.game=zork1"
+    )
+
+
+def test_best_stays_small_and_stays_the_best(trained, refused):
+    best = read_checkpoint(trained / "best.ckpt")
+    assert not {"optimizer_states", "GameData", "callbacks"} & set(best)
+    assert "only weights" in refused("fit", f"--ckpt_path={trained}/best.ckpt")
+    for score, kept in [(49, 12), (-1, 16)]:
+        best[KEY]["score"] = score
+        torch.save(best, trained / "best.ckpt")
+        assert here(*resume(trained, 14 if score > 0 else 16)) == 0
+        assert read_checkpoint(trained / "best.ckpt")["global_step"] == kept
+
+
+def test_a_run_can_branch_into_a_new_folder(trained, tmp_path):
+    before = {file: file.read_bytes() for file in trained.iterdir()}
+    assert here(*resume(trained, 20, f"--trainer.default_root_dir={tmp_path / 'branch'}")) == 0
+    assert {file: file.read_bytes() for file in trained.iterdir()} == before
+    assert here(*resume(trained, 20)) == 0
+    assert_same_run(trained, tmp_path / "branch")
+
+
+@pytest.mark.parametrize(
+    "stored", sorted(Path(__file__).parent.glob("formats/*")), ids=lambda p: p.name
+)
+def test_runs_of_every_released_format_still_open(stored, tmp_path, capsys):
+    folder = shutil.copytree(stored, tmp_path / "run")
+    old, score = episodes(folder), summary(folder)["validation_score"]
+    assert here("report", folder) == 0
+    assert here("play", "--ckpt_path", folder / "last.ckpt") == 0
+    assert here("validate", "--ckpt_path", folder / "last.ckpt") == 0
+    assert f"val/score      {score:g}\n" in capsys.readouterr().out
+    assert here(*resume(folder, summary(folder)["updates"] + 10)) == 0
+    assert episodes(folder)[: len(old)] == old != episodes(folder)
