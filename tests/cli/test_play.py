@@ -61,7 +61,7 @@ def test_game_text_stays_text_in_the_terminal(capsys):
 @pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
 def test_game_text_stays_text_on_the_map():
     picture = ElementTree.fromstring(location_map(awkward_turns()).pipe(format="svg"))
-    texts = [text.text for text in picture.iterfind(".//{*}text")]
+    texts = [text.text.strip() for text in picture.iterfind(".//{*}text")]
     assert texts.count(AWKWARD) == 2 and f"1: {AWKWARD}" in texts
 
 

@@ -18,7 +18,7 @@ STEPS_LISTED = 3
 def _label(*lines: str) -> str:
     """Lines of plain text: Graphviz would read backslashes, `<...>` and `&amp;` as markup."""
     plain = (graphviz.escape(one_line(line)).replace("&", "&amp;") for line in lines)
-    return str(graphviz.nohtml("\\n".join(plain)))
+    return "\\n".join(f"  {line}  " for line in plain)  # the margin also keeps "<" from being first
 
 
 def _moves(command: str, steps: Sequence[int], reward: float) -> str:

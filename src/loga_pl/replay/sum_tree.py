@@ -10,7 +10,8 @@ class SumTree:
         self._sums = np.zeros(2 * self._first_leaf)  # node i's children are 2i and 2i + 1
 
     def __getitem__(self, slots: np.ndarray) -> np.ndarray:
-        return self._sums.take(slots + self._first_leaf)
+        priorities: np.ndarray = self._sums[slots + self._first_leaf]
+        return priorities
 
     def __setitem__(self, slots: np.ndarray, priorities: np.ndarray | float) -> None:
         nodes = slots + self._first_leaf

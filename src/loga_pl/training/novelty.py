@@ -1,49 +1,43 @@
-"""A count bonus for seeing what few episodes have seen."""
+"""A count bonus for being where few steps have been."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from loga_pl.envs.actor import Observation, Step
+from loga_pl.envs.actor import Observation
 from loga_pl.hashing import stable_hash
 
 COUNTERS = 1 << 18  # lines share counters by hash, which bounds the memory
 
 
-def _lines(observation: Observation) -> set[int]:
-    text = f"{observation.look}\n{observation.inventory}"
-    return {stable_hash(line.strip()) % COUNTERS for line in text.splitlines()}
+@lru_cache(maxsize=1 << 14)
+def _lines(look: str, inventory: str) -> np.ndarray:
+    lines = f"{look}\n{inventory}".splitlines()
+    return np.array([stable_hash(line.strip()) % COUNTERS for line in lines])
 
 
 class Novelty:
-    """Pays 1 / sqrt(n) for a line of the look or the inventory that n episodes have now shown.
+    """Pays 1 / sqrt(n) for a state whose rarest line of look or inventory n steps have shown.
 
-    A step earns the bonus of its rarest line among those new to its episode, so lingering and
-    shuffling objects earn nothing. It reads no hash, and so treats all agents alike.
+    Lines are counted, not whole texts, so shuffling objects between rooms soon earns nothing. It
+    reads no hash, and so treats all agents alike.
     """
 
     def __init__(self) -> None:
-        self._episodes = np.zeros(COUNTERS, np.int32)
-        self._seen: defaultdict[int, set[int]] = defaultdict(set)
+        self._counts = np.zeros(COUNTERS, np.int64)
 
-    def bonus(self, game: int, step: Step) -> float:
-        bonus = 0.0
-        move = step.transition
-        if move and (new := list(_lines(move.after) - self._seen[game])) and not move.terminated:
-            self._seen[game].update(new)
-            self._episodes[new] += 1
-            bonus = float(self._episodes[new].min()) ** -0.5
-        if step.episode or not step.transition:
-            self._seen[game] = _lines(step.observation)
-        return bonus
+    def count(self, observations: Iterable[Observation]) -> None:
+        for seen in observations:
+            self._counts[_lines(seen.look, seen.inventory)] += 1
+
+    def bonus(self, seen: Observation) -> float:
+        return float(max(1, self._counts[_lines(seen.look, seen.inventory)].min()) ** -0.5)
 
     def state_dict(self) -> dict[str, Any]:
-        (lines,) = self._episodes.nonzero()
-        seen = {game: sorted(lines) for game, lines in self._seen.items()}
-        return {"lines": lines, "episodes": self._episodes[lines], "seen": seen}
+        (lines,) = self._counts.nonzero()
+        return {"lines": lines, "counts": self._counts[lines]}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        self._episodes[state["lines"]] = state["episodes"]
-        self._seen.update({game: set(lines) for game, lines in state["seen"].items()})
+        self._counts[state["lines"]] = state["counts"]

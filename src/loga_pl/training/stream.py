@@ -57,7 +57,21 @@ class ExperienceStream(IterableDataset[Batch]):
             while not steps:  # games that have only just started bring no transition
                 steps = self.play()
             self._news.steps.append(steps)
-            yield Batch(*self.replay.sample(self._batch_size, self.rng))
+            yield self._batch()
+
+    def _novelty_bonus(self, transition: Transition) -> float:
+        if transition.terminated or not self._novelty_weight:
+            return 0.0
+        return self._novelty_weight * self.novelty.bonus(transition.after)
+
+    def _batch(self) -> Batch:
+        """Novelty is added now, by today's counts: stored, it would praise what is long known."""
+        stretches, weights = self.replay.sample(self._batch_size, self.rng)
+        rewarded = [
+            [t._replace(bonus=t.bonus + self._novelty_bonus(t)) for t in stretch]
+            for stretch in stretches
+        ]
+        return Batch(rewarded, weights)
 
     def play(self) -> int:
         """Take in the games' last step and set off the next. Returns the number of transitions."""
@@ -68,18 +82,15 @@ class ExperienceStream(IterableDataset[Batch]):
         choices = zip(observations, policies, strict=True)
         self.pool.send([seen.actions[draw(policy, self.rng)] for seen, policy in choices])
 
-        news, curiosity = self._news, dict(zip(moved, bonuses.tolist(), strict=True))
-        for game, step in enumerate(steps):
-            novelty = self._novelty_weight and self._novelty_weight * self.novelty.bonus(game, step)
-            if step.transition is None:
-                continue
-            rewarded = step.transition._replace(bonus=curiosity[game] + novelty)
-            steps[game] = step._replace(transition=rewarded)
-            news.sums["curiosity"] += curiosity[game]
-            news.sums["novelty"] += novelty
+        self.novelty.count(transition.after for transition in moved.values())
+        news = self._news
+        for (game, transition), bonus in zip(moved.items(), bonuses.tolist(), strict=True):
+            steps[game] = steps[game]._replace(transition=transition._replace(bonus=bonus))
+            news.sums["curiosity"] += bonus
+            news.sums["novelty"] += self._novelty_bonus(transition)
             news.sums["entropy"] += entropy(policies[game])
-            if step.episode is not None:
-                news.episodes.append((len(news.steps), game, step.episode))
+            if (episode := steps[game].episode) is not None:
+                news.episodes.append((len(news.steps), game, episode))
         self.replay.add(steps)
         return len(moved)
 
