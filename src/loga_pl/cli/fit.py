@@ -105,7 +105,7 @@ def main(argv: list[str]) -> int:
         history = cli.recorder.history
         if history.updates not in history.validations:
             trainer.validate(cli.model, datamodule=cli.datamodule, verbose=False)
-        cli.keeper.write_records(finished=True)
+        cli.keeper.write_records(finished=history.updates >= trainer.max_steps)
     finally:
         if cli.recorder.folder is not None:
             cli.recorder.folder.close()
