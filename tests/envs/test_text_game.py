@@ -1,0 +1,211 @@
+"""`TextGameEnv` as its users meet it."""
+
+import pickle
+import random
+import subprocess
+import sys
+
+import gymnasium as gym
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+import loga_pl.envs  # noqa: F401
+from loga_pl import TextGameEnv
+from loga_pl.errors import UserError
+from loga_pl.games import catalog, saved
+from loga_pl.hashing import stable_hash
+from loga_pl.state import StateHash, TrueRoomGraph
+
+ID = "loga_pl/TextGame-v0"
+
+
+def wander(envs, valid, steps, seed):
+    """Steps each environment in turn at random; `valid` holds each one's valid actions."""
+    chooser, results = random.Random(seed), []
+    for step in range(steps):
+        i = step % len(envs)
+        results.append(result := envs[i].step(chooser.choice(valid[i])))
+        valid[i] = (envs[i].reset()[1] if result[2] or result[3] else result[4])["valid_actions"]
+    return results
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("game_seed", [None, "random"])
+def test_it_passes_gymnasiums_checker(game_seed):
+    check_env(gym.make(ID, game_seed=game_seed).unwrapped)
+
+
+@pytest.mark.parametrize("mode", ["sync", "async"])
+def test_it_works_in_vector_environments(mode):
+    options = {"context": "spawn"} if mode == "async" else {}
+    envs = gym.make_vec(ID, 2, vectorization_mode=mode, vector_kwargs=options)
+    try:
+        envs.reset(seed=0)
+        envs.step(("north", "north"))
+        obs, _, terminated, _, info = envs.step(("west", "down"))
+        assert obs["look"][0].startswith("Wheel House")
+        assert list(terminated) == [False, True]
+        assert info["valid_actions"][0] == ["east", "turn wheel"]
+        assert envs.step(("east", ""))[0]["look"][1].startswith("Quay")
+    finally:
+        envs.close()
+
+
+def test_it_is_registered_and_runs_without_torch():
+    code = (
+        f"import sys, gymnasium; gymnasium.make('loga_pl.envs:{ID}').reset();"
+        "assert not {'torch', 'spacy'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+    code = f"import gymnasium, loga_pl; gymnasium.spec('{ID}')"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_limit_truncates_and_the_end_terminates():
+    env = TextGameEnv(step_limit=2)
+    with pytest.raises(gym.error.ResetNeeded):
+        env.step("north")
+    env.reset()
+    env.step("north")
+    _, _, terminated, truncated, info = env.step("west")
+    assert (terminated, truncated, info["valid_actions"]) == (False, True, ["east", "turn wheel"])
+    with pytest.raises(gym.error.ResetNeeded):
+        env.step("east")
+    env.reset()
+    env.step("north")
+    assert env.step("down")[2:4] == (True, False)
+
+
+@pytest.mark.parametrize("game", ["tidemill", "zork1", "detective"])
+def test_odd_commands_are_played_or_refused_and_leave_no_trace(
+    request, game, tmp_path, monkeypatch, capfd
+):
+    if game != "tidemill":
+        request.getfixturevalue("suite")
+    monkeypatch.chdir(tmp_path)
+    env = TextGameEnv(game)
+    start, _ = env.reset()
+    for command in ["x" * 199, "a " * 90, "café", "look\nnorth", "\\R", "\0", None, 3]:
+        with pytest.raises(UserError, match="command"):
+            env.step(command)
+    harmless = ["", " ", "look;look", "%s%n", "save", "restore", "script", "unscript", "undo"]
+    for command in [*harmless, "recording on", "replay", "restart", "no", "quit", "no"]:
+        obs, reward, terminated, truncated, _ = env.step(command)
+        assert (reward, terminated, truncated) == (0, False, False), command
+    assert obs["look"] == start["look"]
+    for command in ["restart", "quit"]:
+        env.step(command)
+        assert env.step("yes")[1:4] == (0, True, False)
+        assert env.reset()[0] == start
+    assert not list(tmp_path.iterdir())
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"game_seed": -1},
+        {"game_seed": "rand"},
+        {"game_seed": 2**31},
+        {"step_limit": 0},
+        {"action_set": "extend"},
+        {"state_hash": TrueRoomGraph},
+        {"render_mode": "human"},
+    ],
+)
+def test_a_bad_setting_is_refused_by_name(settings):
+    with pytest.raises(UserError, match=next(iter(settings))):
+        TextGameEnv(**settings)
+
+
+def test_game_seeds(suite):
+    def episodes(game_seed, seed):
+        env = TextGameEnv("zork1", game_seed=game_seed)
+        texts = []
+        for episode in range(2):
+            env.reset(seed=None if episode else seed)
+            texts.append([env.step(c)[0]["feedback"] for c in ["jump"] * 8 + ["hello"] * 8])
+        return texts
+
+    standard, drawn = episodes(None, 0), episodes("random", 0)
+    assert standard[0] == standard[1] == episodes(12, 1)[0] != episodes(6, 0)[0]
+    assert drawn[0] != drawn[1]
+    assert drawn == episodes("random", 0) != episodes("random", 1)
+
+
+def test_siblings_play_apart_and_share_the_finder(suite):
+    env, alone = TextGameEnv("zork1"), TextGameEnv("zork1")
+    other = env.sibling()
+    env.reset(), other.reset(), alone.reset()
+    for command in ["north", "east", "open window", "west", "take all", "west", "move rug"]:
+        other.step("south")
+        assert env.step(command) == alone.step(command)
+    assert env.finder.stats()["calls"] == 2 * alone.finder.stats()["calls"]
+
+
+@pytest.mark.parametrize("game", ["tidemill", "zork1"])
+def test_a_fresh_process_continues_bit_for_bit(request, game, tmp_path):
+    if game != "tidemill":
+        request.getfixturevalue("suite")
+    settings = {"game": game, "game_seed": "random", "step_limit": 30}
+    env = TextGameEnv(**settings, state_hash=TrueRoomGraph())
+    envs = [env, env.sibling()]
+    valid = [each.reset(seed=i)[1]["valid_actions"] for i, each in enumerate(envs)]
+    wander(envs, valid, 210, seed=0)
+    state = (settings, env.finder.state_dict(), [each.state_dict() for each in envs], valid)
+    code = """
+import pickle, sys
+from tests.envs.test_text_game import TextGameEnv, TrueRoomGraph, wander
+settings, memory, episodes, valid = pickle.load(sys.stdin.buffer)
+env = TextGameEnv(**settings, state_hash=TrueRoomGraph())
+envs = [env, env.sibling()]
+env.finder.load_state_dict(memory)
+for each, episode in zip(envs, episodes):
+    each.load_state_dict(episode)
+results = wander(envs, valid, 200, seed=1)
+pickle.dump((results, env.finder.state_dict(), env.state_dict()), sys.stdout.buffer)
+"""
+    output = subprocess.check_output(
+        [sys.executable, "-c", code], input=pickle.dumps(state), cwd=request.config.rootpath
+    )
+    results = wander(envs, valid, 200, seed=1)
+    assert pickle.loads(output) == (results, env.finder.state_dict(), env.state_dict())
+
+
+def test_saved_state_of_the_wrong_kind_is_refused(monkeypatch):
+    env = TextGameEnv()
+    env.reset()
+    with pytest.raises(UserError, match="damaged"):
+        env.load_state_dict(env.state_dict()[:-9])
+    with pytest.raises(UserError, match="this is a saved finder"):
+        env.load_state_dict(env.finder.state_dict())
+    with monkeypatch.context() as patch:
+        patch.setattr(saved, "VERSION", saved.VERSION + 1)
+        newer = env.state_dict()
+    with pytest.raises(UserError, match="newer"):
+        env.load_state_dict(newer)
+
+
+class LastReply(StateHash):
+    size = 1
+
+    def update(self, view):
+        return (stable_hash(view.feedback),)
+
+
+def test_a_plugged_in_hash_is_used_and_checked():
+    obs, info = TextGameEnv(state_hash=LastReply()).reset()
+    assert info["state_hashes"] == (stable_hash(obs["feedback"]),)
+    wrong = LastReply()
+    wrong.size = 2
+    with pytest.raises(UserError, match=r"LastReply\.update must return 2"):
+        TextGameEnv(state_hash=wrong).reset()
+
+
+@pytest.mark.parametrize("game", catalog.suite())
+def test_every_game_survives_random_play(suite, game, capfd):
+    """The short form of `benchmarks.random_play`."""
+    env = TextGameEnv(game)
+    for obs, *_ in wander([env], [env.reset()[1]["valid_actions"]], 2, seed=0):
+        assert obs in env.observation_space
+    assert capfd.readouterr() == ("", "")

@@ -1,0 +1,193 @@
+"""Finding, checking and downloading stories, and describing one's own."""
+
+import hashlib
+import http.server
+import random
+import shutil
+import threading
+from functools import partial
+
+import pytest
+import yaml
+
+from loga_pl import TextGameEnv
+from loga_pl.cli.games import main
+from loga_pl.errors import UserError
+from loga_pl.games import catalog
+from loga_pl.games.catalog import find_game
+
+STORY = (catalog.BUNDLED / "tidemill.z5").read_bytes()
+PROFILE = yaml.safe_load((catalog.BUNDLED / "tidemill.yaml").read_text())
+
+
+def own_story(folder, data=STORY, **changes):
+    (folder / "mine.z5").write_bytes(data)
+    profile = {k: v for k, v in {**PROFILE, **changes}.items() if v is not None}
+    (folder / "mine.yaml").write_text(yaml.safe_dump(profile))
+    return folder / "mine.z5"
+
+
+def patched(at: int, new: bytes) -> bytes:
+    """The bundled story with other bytes, and no checksum to give that away."""
+    data = bytearray(STORY)
+    data[at : at + len(new)], data[0x1C:0x1E] = new, b"\0\0"
+    return bytes(data)
+
+
+@pytest.mark.parametrize("name", ["tidemill", "TideMill", "TIDEMILL.Z5"])
+def test_names_match_in_any_case_and_beat_a_folder(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).mkdir()
+    story = find_game(name)
+    assert (story.name, story.spec, story.max_score) == ("tidemill", "tidemill", 50)
+
+
+def test_a_suite_game_is_known_by_its_bytes_under_any_name(suite, tmp_path, monkeypatch):
+    assert find_game("Zork1.Z3").path == suite / "zork1.z5"
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(suite / "zork1.z5", "tw-copy.dat")
+    env = TextGameEnv("tw-copy.dat")
+    assert (env.story.name, env.story.spec) == ("zork1", str(tmp_path / "tw-copy.dat"))
+    env.reset()
+    assert sum(env.step(c)[1] for c in ["north", "north", "up", "take egg"]) == 5
+
+
+def test_an_unknown_name_gets_near_matches():
+    with pytest.raises(UserError, match=r"Unknown game 'zrok1'.*Did you mean zork1"):
+        find_game("zrok1")
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "is empty"),
+        (STORY[:30], "is truncated"),
+        (STORY[:20000], "is truncated"),
+        (b"Call me Ishmael. " * 100, "not a Z-machine story"),
+        (b"\5" + bytes(5000), "not a Z-machine story"),
+        (b"\6" + STORY[1:], "version 6"),
+        (STORY[:9000] + b"damage" + STORY[9006:], "is damaged"),
+        (patched(int.from_bytes(STORY[6:8]), b"\x8c\xff\xff"), "hangs, halts or quits"),
+        (patched(int.from_bytes(STORY[6:8]), b"\xba"), "hangs, halts or quits"),
+    ],
+    ids=["empty", "stub", "cut", "prose", "zeros", "v6", "damaged", "loops", "quits"],
+)
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, data, cause):
+    with pytest.raises(UserError, match=rf"mine\.z5.*{cause}"):
+        TextGameEnv(own_story(tmp_path, data))
+
+
+def test_a_folder_a_missing_file_and_a_story_without_a_profile_are_refused(tmp_path):
+    with pytest.raises(UserError, match="is a folder"):
+        find_game(tmp_path)
+    with pytest.raises(UserError, match=r"no story file at .*gone\.z5"):
+        find_game(tmp_path / "gone.z5")
+    (tmp_path / "other.z5").write_bytes(STORY)
+    with pytest.raises(UserError, match=r"not a release that Jericho recognises.*other\.yaml"):
+        find_game(tmp_path / "other.z5")
+
+
+def test_another_release_under_a_suite_name_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOGA_PL_GAMES", str(tmp_path))
+    (tmp_path / "ZORK1.Z5").write_bytes(STORY)
+    with pytest.raises(UserError, match="not the release of zork1"):
+        find_game("zork1")
+
+
+def test_a_story_with_buggy_code_cannot_crash_the_process(tmp_path, capfd):
+    chooser, faults = random.Random(0), 0
+    start = int.from_bytes(STORY[6:8])
+    for _ in range(25):
+        data = bytearray(patched(0, b""))
+        for at in chooser.sample(range(start, len(data)), 12):
+            data[at] = chooser.randrange(256)
+        try:
+            env = TextGameEnv(own_story(tmp_path, bytes(data)))
+        except UserError:
+            faults += 1
+            continue
+        _, info = env.reset()
+        for _ in range(8):
+            *_, terminated, truncated, info = env.step(chooser.choice(info["valid_actions"]))
+            if terminated or truncated:
+                break
+        faults += env.finder.stats()["faults"]
+    assert faults
+    assert capfd.readouterr() == ("", "")
+
+
+def test_ones_own_story_scores_by_its_profile(tmp_path):
+    env = TextGameEnv(own_story(tmp_path, training_steps=77))
+    assert (env.story.name, env.story.training_steps) == ("mine", 77)
+    env.reset()
+    assert [env.step(c)[1] for c in ["north", "west", "turn wheel"]] == [0, 0, 5]
+
+
+def test_a_watched_global_makes_its_changes_count(tmp_path):
+    """Global 3 holds the status line's move count, so that waiting becomes a change."""
+    assert "wait" not in TextGameEnv(own_story(tmp_path)).reset()[1]["valid_actions"]
+    watching = TextGameEnv(own_story(tmp_path, watched_globals=[3]))
+    assert "wait" in watching.reset()[1]["valid_actions"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"max_score": None}, "'max_score' is missing"),
+        ({"max_scor": 5}, "unknown field 'max_scor'. Did you mean max_score"),
+        ({"max_score": 0}, "max_score takes whole numbers from 1"),
+        ({"player_object": 999}, "player_object takes"),
+        ({"watched_globals": 3}, "watched_globals must be a list"),
+        ({"templates": []}, "templates must be a list"),
+        ({"templates": ["put OBJ OBJ OBJ"]}, "up to two objects"),
+        ({"templates": ["frobnicate OBJ"]}, "does not know the word 'frobnicate'"),
+        ({"score_global": 200}, "score_global is not the number"),
+        ({"end_global": 1}, "end_global must be 0"),
+    ],
+)
+def test_a_wrong_profile_is_refused_by_field(tmp_path, changes, message):
+    with pytest.raises(UserError, match=message):
+        TextGameEnv(own_story(tmp_path, **changes))
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    """A loopback server of a one-game suite. Yields the file that it serves."""
+    served = tmp_path / "served" / "mill.z5"
+    served.parent.mkdir()
+    served.write_bytes(STORY)
+    game = catalog.SuiteGame("mill", "mill.z5", 50, hashlib.sha256(STORY).hexdigest())
+    handler = partial(http.server.SimpleHTTPRequestHandler, directory=served.parent)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        monkeypatch.setattr(catalog, "suite", lambda: {"mill": game})
+        monkeypatch.delenv("LOGA_PL_GAMES", raising=False)
+        monkeypatch.setenv("LOGA_PL_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setenv("LOGA_PL_GAMES_URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield served
+        server.shutdown()
+
+
+def test_a_game_is_downloaded_once_and_then_listed(mirror, tmp_path, capsys):
+    def listing():
+        capsys.readouterr()
+        assert main([]) == 0
+        return [line.split() for line in capsys.readouterr().out.splitlines()]
+
+    assert ["mill", "50", "no"] in listing()
+    assert main(["--fetch"]) == 0
+    mirror.unlink()
+    assert find_game("Mill").path.read_bytes() == STORY
+    assert ["mill", "50", str(tmp_path / "cache" / "mill.z5")] in listing()
+    assert ["tidemill", "50", "bundled"] in listing()
+
+
+def test_a_failed_download_says_which_file_to_put_where(mirror, tmp_path):
+    mirror.write_bytes(STORY + b"extra")
+    with pytest.raises(UserError, match="checksum is wrong"):
+        find_game("mill")
+    mirror.unlink()
+    with pytest.raises(UserError, match=rf"Fetch http.*mill\.z5 and save it as {tmp_path}/cache"):
+        find_game("mill")
+    assert not list((tmp_path / "cache").iterdir())
