@@ -6,10 +6,15 @@ trainer:
   gradient_clip_val: 5.0 # on the norm
   val_check_interval: 5000 # updates
 model:
+  network:
+    init_args:
+      size: 128
   learning_rate: 1.0e-4
   discount: 0.9
+  reward_exponent: 1.0
   temperature: 1.0
   curiosity: 1.0 # times the inverse-dynamics loss per token, in agents that have that loss
+  novelty: 0.0
 data:
   num_envs: 8
   batch_size: 64
@@ -17,3 +22,4 @@ data:
     capacity: 10000 # transitions
     best_fraction: 0.4
     priority_exponent: 0.0 # no TD-error priorities
+    n_step: 1

@@ -18,7 +18,7 @@ from loga_pl.training.recorder import Recorder
 
 log = logging.getLogger(__name__)
 
-DEFAULT_BUDGET = 160_000  # game steps, unless the story's profile gives its own
+DEFAULT_BUDGET = 96_000  # game steps, unless the story's profile gives its own
 MODIFIED = "-modified"
 
 

@@ -1,0 +1,60 @@
+import os
+
+import pytest
+
+from loga_pl.envs.pool import ActorPool
+from loga_pl.errors import UserError
+from loga_pl.state import LocationGraph
+
+SETTINGS = {"game": "tidemill", "step_limit": 5, "state_hash": LocationGraph()}
+
+
+def play(pool, rounds):
+    """Game i always plays its i-th action, so that a mix-up between games shows."""
+    seen = []
+    for _ in range(rounds):
+        steps, _ = pool.receive()
+        seen.append(steps)
+        menus = [step.observation.actions for step in steps]
+        pool.send([menu[i % len(menu)] for i, menu in enumerate(menus)])
+    return seen
+
+
+def test_workers_play_as_this_process_does_and_take_over_its_games():
+    local = ActorPool(SETTINGS, range(5), workers=0)
+    play(local, 3)
+    remote = ActorPool(SETTINGS, range(5), workers=2, state=local.state_dict())
+    assert play(remote, 8) == play(local, 8)
+    remote.close()
+    assert not any(actor.process.is_alive() for actor in remote.actors)
+
+
+def test_an_actor_that_dies_before_a_save_starts_new_episodes():
+    pool = ActorPool(SETTINGS, range(2), workers=2)
+    play(pool, 2)
+    pool.receive()
+    pool.actors[1].process.kill()
+    pool.actors[1].process.join()
+    assert pool.state_dict()["replaced"] == 1
+    kept, restarted = pool.receive()[0]
+    assert kept.transition is not None and restarted.transition is None
+    pool.close()
+
+
+def test_an_actors_own_error_is_raised_and_not_retried():
+    pool = ActorPool(SETTINGS | {"step_limit": 0}, [0], workers=1)
+    with pytest.raises(RuntimeError, match="step_limit"):
+        pool.receive()
+    pool.close()
+
+
+class Fatal(LocationGraph):
+    def __reduce__(self):
+        return os._exit, (1,)
+
+
+def test_an_actor_that_keeps_dying_stops_the_run():
+    pool = ActorPool(SETTINGS | {"state_hash": Fatal()}, [0], workers=1)
+    with pytest.raises(UserError, match="5 times in a row"):
+        pool.receive()
+    pool.close()
