@@ -43,7 +43,9 @@ def step_seconds(replay: Replay, steps: list[Step], rng: np.random.Generator) ->
 
 def main() -> None:
     print(
-        "| Priorities | ms a step at 10,000 | at 100,000 | at 1,000,000 |\n| --- | ---: | ---: | ---: |"
+        "| Priorities | ms a step at 10,000 | at 100,000 | at 1,000,000 |",
+        "| --- | ---: | ---: | ---: |",
+        sep="\n",
     )
     for name, exponent in (("Best episodes", 0.0), ("Best episodes and TD error", 0.6)):
         replays = [Replay(ReplaySettings(10**power, 0.4, exponent), 2) for power in (4, 5, 6)]

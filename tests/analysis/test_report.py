@@ -26,7 +26,10 @@ def record(root, score, game="zork1", agent="log", seed=0, finished=True, name=N
     summary |= {"finished": finished, "game_max_score": {"zork1": 350}.get(game, 70)}
     summary |= {"env_steps": 800, "seconds": 60, "protocol": protocol, "hardware": {"devices": 1}}
     (folder / "summary.json").write_text(json.dumps(summary))
-    model = {"discount": changes.get("discount", 0.9), "network": {"size": changes.get("size", 8)}}
+    model = {
+        "discount": changes.get("discount", 0.9),
+        "network": changes.get("network", {"size": 8}),
+    }
     (folder / "config.yaml").write_text(yaml.safe_dump({"model": model, "data": {"workers": seed}}))
     header = "updates,env_steps,seconds,final_score,max_score"
     (folder / "curve.csv").write_text(f"{header}\n1,400,30,0,0\n2,800,60,{score},{score}\n")
@@ -74,7 +77,8 @@ def test_only_like_runs_are_pooled(tmp_path):
     record(tmp_path, 10)
     record(tmp_path, 20, seed=1, step_limit=500)
     record(tmp_path, 30, seed=2, discount=0.5)
-    record(tmp_path, 40, seed=3, size=64)
+    record(tmp_path, 40, seed=3, network={"size": 8, "attention": False})
+    record(tmp_path, 50, seed=4, network={"size": 64})
     record(tmp_path, 10, name="zork1-log-0 copy")
     rows = {key: row for key, row in report(tmp_path).items() if key[1] == "zork1"}
     assert {key[::2]: (row["seeds"], float(row["avg"])) for key, row in rows.items()} == {
@@ -82,9 +86,10 @@ def test_only_like_runs_are_pooled(tmp_path):
         ("1", "log (2)"): ("1", 40),
         ("2", "log"): ("1", 20),
         ("3", "log"): ("1", 30),
+        ("4", "log"): ("1", 50),
     }
     text = (tmp_path / "report.md").read_text()
-    assert "With model.discount 0.5." in text and "repeats seed 0" in text
+    assert "With model.discount 0.5, model.network.size 8." in text and "repeats seed 0" in text
 
 
 def test_names_stay_text_in_every_format(tmp_path):

@@ -58,7 +58,7 @@ def test_log_learns_the_bundled_game_and_cannot_without_its_hashes(tmp_path):
     quick = ["--model.network.size=32", "--data.threads=1", "--data.workers=0"]
     for name, more in {"log": [], "blind": ["--data.state_hash=null"]}.items():
         folder = f"--trainer.default_root_dir={tmp_path / name}"
-        assert here("fit", *quick, "--trainer.max_steps=700", folder, *more) == 0
+        assert here("fit", *quick, "--trainer.max_steps=600", folder, *more) == 0
     assert summary(tmp_path / "log")["validation_score"] >= 45
     assert summary(tmp_path / "log")["final_score"] >= 45
     assert summary(tmp_path / "blind")["final_score"] <= 20
@@ -144,7 +144,7 @@ def test_config_files_as_people_save_them(tmp_path, text, rate):
         (b"model: {discount: 1}\nmodel: {temperature: 2}", "'model' is set twice"),
         (b"- model", "'name: value'"),
         (b"# caf\xe9", "UTF-8"),
-        (b"model: {learning_rat: 1}", "model.learning_rate"),
+        (b"model: {learning_rat: 1}", "learning_rate"),
         (b"#" * 2**21, "1 MB"),
     ],
     ids=range(6),

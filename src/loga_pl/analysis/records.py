@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,7 +15,7 @@ from loga_pl.config_files import flatten, read_yaml
 from loga_pl.errors import UserError
 from loga_pl.training.run_folder import CONFIG, CURVE, CURVE_COLUMNS, RECORD_FORMAT, SUMMARY
 
-AGENT_SETTINGS = ("model.network", "data.state_hash")
+AGENT_SETTING = re.compile(r"model\.network(?!\.size$)|data\.state_hash")  # size is a recipe's
 # The rest of a config says where and how fast a run goes, not what it learns.
 METHOD_SETTINGS = ("model.", "data.", "trainer.gradient_clip", "trainer.precision")
 NOT_METHOD = ("data.game", "data.workers", "data.threads")
@@ -108,16 +109,16 @@ class Experiment:
 
 def group(runs: Iterable[Run]) -> list[Experiment]:
     experiments: dict[str, Experiment] = {}
-    variants: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
+    variants: defaultdict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
     for run in sorted(runs, key=lambda run: not run.counts):
-        agent = {k: v for k, v in run.settings.items() if k.startswith(AGENT_SETTINGS)}
+        agent = {k: v for k, v in run.settings.items() if AGENT_SETTING.match(k)}
         method = {k: v for k, v in run.settings.items() if k not in agent}
-        if agent not in variants[run.agent]:
-            variants[run.agent].append(agent)
-        if number := variants[run.agent].index(agent):  # one name, used for two agents
-            run = replace(run, agent=f"{run.agent} ({number + 1})")
         key = json.dumps([run.protocol, method], sort_keys=True)
         experiment = experiments.setdefault(key, Experiment(run.protocol, method))
+        if agent not in (known := variants[key, run.agent]):
+            known.append(agent)
+        if number := known.index(agent):  # one name, used for two agents
+            run = replace(run, agent=f"{run.agent} ({number + 1})")
         repeated = any(other.seed == run.seed for other in experiment.cell(run.game, run.agent))
         (experiment.repeats if repeated else experiment.runs).append(run)
     return list(experiments.values())

@@ -3,6 +3,7 @@
 import argparse
 import json
 import logging
+import os
 import re
 import warnings
 from collections.abc import Sequence
@@ -32,18 +33,17 @@ class _Parser(LightningArgumentParser):
     """Errors name the cause in a line or two, without the page of usage."""
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
-        unknown = re.search(
-            r"[Uu]nrecognized arguments: (\S+)|(?:[Kk]ey|[Oo]ption) '([^']+)'", message
-        )
-        if unknown and not re.search("required|Expected", message):
-            name = (unknown[1] or unknown[2]).partition("=")[0]
-            known = [flag.lstrip("-") for flag in self._option_string_actions]
-            known += [*flatten(read_config("log"))]
-            if unknown[1]:
-                known = [f"--{flag}" for flag in known]
-            ending = [flag for flag in known if flag.endswith(f".{name.lstrip('-')}")]
-            hint = did_you_mean(name, known) if not ending else f" Did you mean {ending[0]}?"
-            message = f"Unknown flag '{name}'.{hint}" if unknown[1] else f"{message}.{hint}"
+        if unknown := re.search(r"[Uu]nrecognized arguments: ([^\s=]+)", message):
+            name, known = unknown[1], self._option_string_actions
+            in_a_section = [flag for flag in known if flag.endswith(f".{name.lstrip('-')}")]
+            hint = (
+                f" Did you mean {in_a_section[0]}?" if in_a_section else did_you_mean(name, known)
+            )
+            message = f"Unknown flag '{name}'.{hint}"
+        elif (key := re.search(r"[Oo]ption '([^']+)'", message)) and "Did you" not in message:
+            known_keys = [*self._option_string_actions, *flatten(read_config("log"))]
+            names = {name.rpartition(".")[2].lstrip("-") for name in known_keys}
+            message += f".{did_you_mean(key[1], names)}"
         raise UserError(message)
 
 
@@ -61,7 +61,9 @@ class LoGCLI(LightningCLI):
         self.check_only = check_only  # builds no trainer
         logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)
         logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
-        # Advice about epochs and loader workers, and a notice from torch to Lightning's authors.
+        # Advice on epochs and on callbacks that `validate` rightly lacks, and notices of changes
+        # in versions that we do not allow.
+        os.environ.setdefault("JSONARGPARSE_DEPRECATION_WARNINGS", "off")
         warnings.filterwarnings("ignore", category=PossibleUserWarning)
         warnings.filterwarnings("ignore", message=".*LeafSpec.*")
         warnings.filterwarnings("ignore", message="Be aware that when using `ckpt_path`")
