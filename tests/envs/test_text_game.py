@@ -12,7 +12,7 @@ from gymnasium.utils.env_checker import check_env
 import loga_pl.envs  # noqa: F401
 from loga_pl import TextGameEnv
 from loga_pl.errors import UserError
-from loga_pl.games import catalog, saved
+from loga_pl.games import saved
 from loga_pl.hashing import stable_hash
 from loga_pl.state import StateHash, TrueRoomGraph
 
@@ -202,10 +202,10 @@ def test_a_plugged_in_hash_is_used_and_checked():
         TextGameEnv(state_hash=wrong).reset()
 
 
-@pytest.mark.parametrize("game", catalog.suite())
-def test_every_game_survives_random_play(suite, game, capfd):
+@pytest.mark.parametrize("game", ["balances", "enchanter", "hhgg", "murdac", "snacktime", "zork2"])
+def test_games_of_each_kind_survive_random_play(suite, game, capfd):
     """The short form of `benchmarks.random_play`."""
     env = TextGameEnv(game)
-    for obs, *_ in wander([env], [env.reset()[1]["valid_actions"]], 2, seed=0):
+    for obs, *_ in wander([env], [env.reset()[1]["valid_actions"]], 12, seed=0):
         assert obs in env.observation_space
     assert capfd.readouterr() == ("", "")

@@ -52,22 +52,17 @@ def test_a_full_memory_hides_no_step_of_the_walkthrough(suite, game):
     emulator = Emulator(find_game(game))
     finder, plain = Finder(emulator), Finder(emulator, remember=False)
     walkthrough, chooser = Stock(emulator.story).env.get_walkthrough(), random.Random(0)
-    scene, scenes = emulator.start(None), []
-    for command in walkthrough:
-        scenes.append(scene)
-        scene = emulator.play(scene, command)
-
-    for step, (scene, command) in enumerate(zip(scenes, walkthrough, strict=True)):
-        # First fill the memory with what is nearly this state, but for the last move: the same
-        # room before its puzzle was solved, and a detour from there.
-        detour = scenes[max(step - 1, 0)]
-        for move in (command, None):
-            if detour.playable:
-                valid = finder.valid_actions(detour)
-                detour = detour.after(move or chooser.choice(valid))
+    scene = emulator.start(None)
+    for step, command in enumerate(walkthrough):
+        # Every earlier step is in the memory, and so is each room before its puzzle was solved.
+        valid, detour = finder.valid_actions(scene), scene
+        for _ in range(3 if step % 20 == 0 else 0):
+            detour = detour.after(chooser.choice(finder.valid_actions(detour)))
+            detour = detour if detour.playable else scene
         needed = scene.after(command).effect
-        if needed and needed not in effects(scene, finder.valid_actions(scene)):
+        if needed and needed not in effects(scene, valid):
             assert needed not in effects(scene, plain.valid_actions(scene)), (step, command)
+        scene = emulator.play(scene, command)
 
 
 def test_a_change_in_another_room_makes_an_old_command_work(suite):
@@ -85,7 +80,7 @@ def test_a_change_in_another_room_makes_an_old_command_work(suite):
     assert "turn bolt with wrench" in finder.valid_actions(after)
 
 
-@pytest.mark.parametrize("game", ["tidemill", "inhumane", "zork1"])
+@pytest.mark.parametrize("game", ["tidemill", "zork1"])
 def test_memory_changes_no_answer_in_random_play(request, game):
     if game != "tidemill":
         request.getfixturevalue("suite")

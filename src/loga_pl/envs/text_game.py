@@ -9,6 +9,7 @@ from typing import Any, Literal
 import gymnasium as gym
 import numpy as np
 
+from loga_pl.envs.text_space import GameText
 from loga_pl.errors import UserError
 from loga_pl.games import saved
 from loga_pl.games.catalog import find_game
@@ -20,7 +21,6 @@ Observation = dict[str, str]
 Info = dict[str, Any]
 
 _MAX_SEED = 2**31 - 1
-_TEXT_CHARACTERS = "\n" + bytes([*range(32, 127), *range(160, 256)]).decode("latin-1")
 _DEFAULT_HASH = LocationGraph()
 
 log = logging.getLogger(__name__)
@@ -65,8 +65,9 @@ class TextGameEnv(gym.Env[Observation, str]):
         self.step_limit = step_limit
         self.render_mode = render_mode
         self.finder = Finder(Emulator(self.story), action_set)
-        text = gym.spaces.Text(8192, min_length=0, charset=_TEXT_CHARACTERS)
-        self.observation_space = gym.spaces.Dict(feedback=text, inventory=text, look=text)
+        text = GameText()
+        texts: gym.Space[Any] = gym.spaces.Dict(feedback=text, inventory=text, look=text)
+        self.observation_space = texts
         typed = string.ascii_letters + string.digits + string.punctuation.replace("\\", " ")
         self.action_space = gym.spaces.Text(60, min_length=0, charset=typed)
         self._begin(state_hash)

@@ -50,27 +50,24 @@ class Frotz:
 
     def text(self) -> str:
         """The reply to the last command."""
-        return self._text.value.decode("cp1252")
+        return self._text.value.decode("latin-1")
 
     def player(self) -> int:
         if profile := self._story.profile:
             return profile.player_object
         return int(self._library.get_self_object_num())
 
-    def object_count(self) -> int:
-        in_file = len(self._story.file.object_names) - 1
-        return in_file if self._story.profile else int(self._library.get_num_world_objs())
-
     def scratch_attributes(self) -> list[int]:
         """The attributes whose changes mean nothing, whichever object has them."""
         if profile := self._story.profile:
             return list(profile.ignored_attributes)
-        ignores, objects = self._library.ignore_attr_diff, range(1, self.object_count() + 1)
+        ignores = self._library.ignore_attr_diff
+        objects = range(1, self._library.get_num_world_objs() + 1)
         return [bit for bit in range(48) if all(ignores(number, bit) for number in objects)]
 
     def world_state(self) -> bytes:
         """What `get_world_state_hash` reads of the loaded state, without formatting it as text."""
-        objects = (ZObject * (self.object_count() + 1))()
+        objects = (ZObject * (self._library.get_num_world_objs() + 1))()
         self._library.get_world_objects(objects, True)
         special = np.zeros(self._library.get_special_ram_size(), np.uint8)
         self._library.get_special_ram(special.ctypes.data)

@@ -1,7 +1,10 @@
 """Play and try commands. A `Scene` is a moment of a game that nothing can change."""
 
 import ctypes
+import struct
 import weakref
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from loga_pl.errors import UserError
@@ -14,6 +17,7 @@ MAX_COMMAND_LENGTH = 198
 PLAY_BUDGET = 20_000_000
 _TRIAL_BUDGET_BASE = 200_000
 _TRIAL_BUDGET_LOOKS = 100
+_HEADER_BYTES: int = lib.snapshot_header_bytes()
 
 
 class Thing(NamedTuple):
@@ -27,7 +31,7 @@ class Thing(NamedTuple):
 class Scene:
     """A game waiting for input, and what the command that led there printed and did."""
 
-    __slots__ = ("_after", "effect", "emulator", "score", "state", "status", "text", "took")
+    __slots__ = ("_after", "effect", "emulator", "score", "state", "status", "text")
 
     def __init__(self, emulator: "Emulator", state: bytes, text: str, outcome: Outcome) -> None:
         self.emulator = emulator
@@ -37,8 +41,6 @@ class Scene:
         self.status: int = outcome.status
         self.effect: int = outcome.effect
         """Equal for commands that change the world alike, and 0 for no change."""
-        self.took = bool(outcome.took)
-        """Whether the parser picked something up in order to obey."""
         self._after: dict[str, Scene] = {}
 
     @property
@@ -54,6 +56,17 @@ class Scene:
         """The command hung or halted, so the state is still the one before it."""
         return self.status >= Status.FAULT
 
+    def effects_of(self, commands: Sequence[str]) -> list[int]:
+        """Each `after(command).effect`, without the cost of keeping new scenes."""
+        known = self._after
+        fresh = iter(self.emulator.effects(self, [each for each in commands if each not in known]))
+        return [known[each].effect if each in known else next(fresh) for each in commands]
+
+    def variables(self) -> tuple[int, ...]:
+        """Hidden state: the story's global variables."""
+        start = _HEADER_BYTES + self.emulator.story.file.globals_address
+        return struct.unpack(">240H", self.state[start : start + 480].ljust(480, b"\0"))
+
     def after(self, command: str) -> "Scene":
         """Where `command` would lead. Kept, since the finder and the hashes ask alike."""
         if command not in self._after:
@@ -67,11 +80,11 @@ class Emulator:
     def __init__(self, story: Story) -> None:
         self.story = story
         self.frotz = Frotz(story)
-        self.machine = lib.machine_new(self.frotz.handle, ctypes.byref(_rules(story)))
+        self.machine = lib.machine_new(self.frotz.handle)
         if not self.machine:
             raise ImportError("Jericho's library lacks a symbol we need: install jericho==3.3.1")
         weakref.finalize(self, lib.machine_free, self.machine).atexit = False
-        self.state_bytes: int = lib.snapshot_header_bytes() + story.file.memory_bytes
+        self.state_bytes: int = _HEADER_BYTES + story.file.memory_bytes
         self._state = ctypes.create_string_buffer(self.state_bytes)
         self._outcome = Outcome()
         self._outcome_ref = ctypes.byref(self._outcome)
@@ -80,10 +93,8 @@ class Emulator:
 
         opening = self.start(None)
         self.player = self.frotz.player()
-        self.object_count = self.frotz.object_count()
-        top = 8 * story.file.attribute_bytes - 1
-        scratch = [bit for bit in self.frotz.scratch_attributes() if bit <= top]
-        self._attribute_mask = ~sum(1 << (top - bit) for bit in scratch)
+        self._rules = _rules(story, self.frotz)
+        lib.machine_set_rules(self.machine, ctypes.byref(self._rules))
         self.trial_budget = PLAY_BUDGET
         opening.after("look")
         self.trial_budget = _TRIAL_BUDGET_BASE + _TRIAL_BUDGET_LOOKS * self._outcome.cost
@@ -109,6 +120,8 @@ class Emulator:
 
     def play(self, scene: Scene, command: str) -> Scene:
         """Make a move, with Jericho's own interpreter."""
+        if not isinstance(command, str):
+            raise UserError(f"A command is a string, not {command!r}.")
         lib.machine_play(
             self.machine, scene.state, _encode(command), PLAY_BUDGET, self._state, self._outcome_ref
         )
@@ -129,20 +142,30 @@ class Emulator:
         )
         return self._result(scene)
 
+    def effects(self, scene: Scene, commands: list[str]) -> list[int]:
+        """For the finder's own commands, which are in lower case."""
+        count, packed = len(commands), "\0".join(commands).encode()
+        effects = (ctypes.c_uint64 * count)()
+        lib.machine_effects(self.machine, scene.state, packed, count, self.trial_budget, effects)
+        return effects[:]
+
     def nearby(self, scene: Scene) -> list[Thing]:
         """Hidden state: the player's room, then everything in it, in order of number."""
-        count = lib.machine_nearby(
-            self.machine, scene.state, self.player, self.object_count, self._things
-        )
-        flat, mask = self._things[: 3 * count], self._attribute_mask
-        room, *rest = map(Thing, flat[::3], flat[1::3], [bits & mask for bits in flat[2::3]])
-        return [room, *sorted(rest)]
+        flat = self._things[: 3 * lib.machine_nearby(self.machine, scene.state, self._things)]
+        return list(map(Thing, flat[::3], flat[1::3], flat[2::3]))
+
+    def nearby_bytes(self, scene: Scene) -> bytes:
+        """The same, more quickly, for use as a key."""
+        count = lib.machine_nearby(self.machine, scene.state, self._things)
+        return ctypes.string_at(self._things, 24 * count)
 
     def world_state(self, scene: Scene) -> bytes:
         """Hidden state: bytes that differ exactly when Jericho's world state hash does."""
         if profile := self.story.profile:
-            file, ram = self.story.file, scene.state[lib.snapshot_header_bytes() :]
-            table = bytearray(ram[file.object_address(1) : file.object_address(self.object_count + 1)])
+            file, ram = self.story.file, scene.state[_HEADER_BYTES:]
+            table = bytearray(
+                ram[file.object_address(1) : file.object_address(self._rules.objects + 1)]
+            )
             for bit in profile.ignored_attributes:
                 column = slice(bit // 8, None, file.object_bytes)
                 table[column] = bytes(byte & ~(128 >> bit % 8) for byte in table[column])
@@ -181,35 +204,35 @@ class Emulator:
             raise UserError(f"{where}: end_global must be 0 while the game goes on, but is not.")
         if "score" not in story.file.dictionary or not opening.after("score").text.strip():
             return
-        at = lib.snapshot_header_bytes() + _rules(story).score_address
+        at = _HEADER_BYTES + self._rules.score_address
         marked = opening.state[:at] + (1237).to_bytes(2) + opening.state[at + 2 :]
         before, after = (self.restore(s, "").after("score").text for s in (opening.state, marked))
         if any(map(str.isdigit, before)) and "1237" not in after:
             raise UserError(f"{where}: score_global is not the number that `score` reports.")
 
 
-def _rules(story: Story) -> Rules:
-    if not (profile := story.profile):
-        return Rules()
-    first = story.file.globals_address
+def _rules(story: Story, frotz: Frotz) -> Rules:
     rules = Rules(
-        enabled=True,
-        objects=len(story.file.object_names) - 1,
-        score_address=first + 2 * profile.score_global,
-        end_address=first + 2 * profile.end_global,
-        watched_count=len(profile.watched_globals),
+        player=frotz.player(),
+        objects=len(story.file.object_names) - 1,  # Jericho's counts are too low for some games.
+        rooms_have_parent=not story.file.made_by_inform,
+        attribute_mask=(255,) * 8,
     )
-    for i, number in enumerate(profile.watched_globals):
-        rules.watched[i] = first + 2 * number
-    rules.attribute_mask[:] = b"\xff" * 8
-    for bit in profile.ignored_attributes:
+    for bit in frotz.scratch_attributes():
         rules.attribute_mask[bit // 8] &= ~(128 >> bit % 8)
+    if profile := story.profile:
+        first = story.file.globals_address
+        rules.has_profile = True
+        rules.score_address = first + 2 * profile.score_global
+        rules.end_address = first + 2 * profile.end_global
+        rules.watched_count = len(profile.watched_globals)
+        for i, number in enumerate(profile.watched_globals):
+            rules.watched[i] = first + 2 * number
     return rules
 
 
+@lru_cache(maxsize=4096)
 def _encode(command: str) -> bytes:
-    if not isinstance(command, str):
-        raise UserError(f"A command is a string, not {command!r}.")
     if len(command) > MAX_COMMAND_LENGTH:
         raise UserError(f"The command {command[:30]!r}... is over {MAX_COMMAND_LENGTH} characters.")
     # To Frotz a backslash begins a hot key, such as "record to a file".

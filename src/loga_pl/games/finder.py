@@ -1,7 +1,6 @@
 """Find the valid actions: one readable command for each distinct change to the world."""
 
 import ctypes
-from collections import Counter
 from typing import Literal, get_args
 
 import numpy as np
@@ -10,7 +9,9 @@ from loga_pl.errors import UserError, did_you_mean
 from loga_pl.games import saved
 from loga_pl.games.emulator import Emulator, Scene, Thing
 from loga_pl.games.grammar import arrange_templates, spell_directions
-from loga_pl.games.nouns import Noun, Nouns
+from loga_pl.games.nouns import Nouns
+from loga_pl.games.storyfile import StoryFile
+from loga_pl.games.topics import topic_keys
 from loga_pl.games.zmachine import Finding, Search, lib
 from loga_pl.hashing import stable_hash
 
@@ -19,6 +20,7 @@ ActionSet = Literal["default", "extended"]
 MEMORY_WORDS = 12 * 2**20
 MAX_ANSWERS = 200_000
 _MAX_FINDINGS = 2**16
+_META_VERB = 0x02
 
 
 class Finder:
@@ -40,7 +42,7 @@ class Finder:
         self.action_set = action_set
         file, templates = emulator.story.file, emulator.frotz.templates
         self.directions = spell_directions(file, templates)
-        self._always = (*self.directions.values(), "wait")
+        self._always = ("wait", *self.directions.values())
         # Inform makes directions objects, and Jericho counts what can be done to them.
         self._nouns = Nouns(file, with_directions=emulator.story.profile is None)
         arranged = [t for t in arrange_templates(file, templates) if t not in self._always]
@@ -48,7 +50,7 @@ class Finder:
 
         self._search = Search(remember=remember, budget=emulator.trial_budget)
         for objects, group in enumerate(self._templates):
-            formats = [t.replace("%", "").replace("OBJ", "%s").encode() for t in group]
+            formats = [_format(file, template) for template in group]
             self._search.templates[objects] = (ctypes.c_char_p * len(group))(*formats)
             self._search.template_count[objects] = len(group)
         self._search_ref = ctypes.byref(self._search)
@@ -63,22 +65,25 @@ class Finder:
         if self._memo[0] > 0.95 * MEMORY_WORDS or len(self._answers) > MAX_ANSWERS:
             self._forget()
         look, inventory = scene.after("look"), scene.after("inventory")
-        things = self.emulator.nearby(scene)
-        words = sorted({*self._nouns.words_in(look.text), *self._nouns.words_in(inventory.text)})
-        effects = [scene.after(command).effect for command in self._always]
+        words = self._nouns.vocabulary(look.text, inventory.text)
+        effects = scene.effects_of(self._always)
         idle_effect = look.effect if look.effect == inventory.effect else 0
         # The heading tells light from dark, which the object table may not.
         heading = look.text.strip().partition("\n")[0][:20]
-        flat = [number for thing in things for number in thing]
-        key = stable_hash(repr((flat, heading, words, effects, idle_effect)))
+        # Which effects coincide decides the answer. What they are also depends on rooms visited.
+        pattern = [*effects, idle_effect, 0]
+        seen = f"{heading}\n{words}\n".encode() + bytes(map(pattern.index, pattern))
+        key = stable_hash(seen + self.emulator.nearby_bytes(scene))
 
-        known = lib.search_recall(self._search_ref, scene.state, key)
+        known: int = lib.search_recall(self._search_ref, scene.state, key)
         if known >= 0:
             self._hits += 1
             return self._answers[known].split("\n")
         self._search.idle_effect = idle_effect
-        found, condition = self._sweep(scene, things, heading)
-        answer = self._choose(scene, found, idle_effect)
+        found, condition = self._sweep(scene, self.emulator.nearby(scene), heading)
+        answer = self._choose(
+            [*zip(effects, self._always, strict=True), *found, (idle_effect, "look")]
+        )
         if condition:
             text = "\n".join(answer)
             if self._answer_ids.setdefault(text, len(self._answers)) == len(self._answers):
@@ -92,26 +97,24 @@ class Finder:
         """(effect, command) for all that works, best name first; and what that depended on."""
         emulator = self.emulator
 
-        def idle(command: str) -> str:
-            return emulator.attempt(scene, command, idle=True).text
+        def idle(command: str) -> Scene:
+            return emulator.attempt(scene, command, idle=True)
 
-        lib.search_clear_background(emulator.machine)
-        idle("wait")
+        prelude = lib.search_begin(emulator.machine, scene.state, emulator.trial_budget)
         nouns = self._nouns.identify(
-            [idle("look"), idle("inventory")],
+            [idle("look").text, idle("inventory").text],
             [thing for thing in things[1:] if thing.number != emulator.player],
             lambda name: idle(f"examine {name}"),
             reveal=self.action_set == "extended",
         )
         names = [noun.name for noun in nouns] + ["all"]
-        keys = [*map(_noun_key, nouns), self._all_key(things)]
-        seat = next((thing.parent for thing in things if thing.number == emulator.player), 0)
+        place, keys = topic_keys(things, emulator.player, nouns, heading, prelude)
         condition = ctypes.c_uint32()
         count = lib.search_sweep(
             emulator.machine,
             self._search_ref,
             scene.state,
-            stable_hash(repr((things[0].number, seat, heading))),
+            place,
             len(names),
             (ctypes.c_char_p * len(names))(*(name.encode() for name in names)),
             (ctypes.c_uint64 * len(keys))(*keys),
@@ -120,6 +123,7 @@ class Finder:
             ctypes.byref(condition),
         )
         ranked = []
+        in_hand = [any(t.parent == emulator.player for t in noun.things) for noun in nouns] + [True]
         for each in self._findings[:count]:
             template = self._templates[each.objects][each.template]
             fillers = [names[each.first], names[each.second]][: each.objects]
@@ -127,25 +131,18 @@ class Finder:
             for name in fillers:
                 command = command.replace("OBJ", name, 1)
             vague = "all" in command.split()
-            ranked.append((vague, each.objects, each.template, command, each.effect))
-        return [(effect, command) for *_, command, effect in sorted(ranked)], condition.value
+            odd = each.objects == 2 and not in_hand[each.first]
+            order = (vague, each.objects, each.template, odd, each.first, each.second)
+            ranked.append((order, each.effect, command))
+        return [(effect, command) for _, effect, command in sorted(ranked)], condition.value
 
-    def _all_key(self, things: list[Thing]) -> int:
-        """To a parser "all" is nothing, one object or several, in hand and in the room."""
-        counts = Counter(thing.parent for thing in things)
-        held, around = counts[self.emulator.player], counts[things[0].number]
-        return stable_hash(repr((min(held, 2), min(around, 3))))
-
-    def _choose(self, scene: Scene, found: list[tuple[int, str]], idle_effect: int) -> list[str]:
-        waited = scene.after("wait").effect
-        names = {waited: "wait"}
-        for command in self._always:
-            if not scene.after(command).took:
-                names.setdefault(scene.after(command).effect, command)
-        for effect, command in [*found, (idle_effect, "look")]:
+    def _choose(self, candidates: list[tuple[int, str]]) -> list[str]:
+        """The first command with each effect."""
+        names: dict[int, str] = {}
+        for effect, command in candidates:
             names.setdefault(effect, command)
         commands = [command for effect, command in names.items() if effect]
-        if not waited and (self.action_set == "extended" or not commands):
+        if "wait" not in commands and (self.action_set == "extended" or not commands):
             commands.append("wait")
         return commands
 
@@ -184,5 +181,8 @@ class Finder:
         return stable_hash(repr((story.checksum, self.action_set, self._templates, shape)))
 
 
-def _noun_key(noun: Noun) -> int:
-    return stable_hash(repr((noun.name, [tuple(thing) for thing in noun.things])))
+def _format(file: StoryFile, template: str) -> bytes:
+    """A template as `search.h` wants it."""
+    flags = file.dictionary.get(template.split()[0][: file.word_length], 0)
+    mark = "!" if template == "diagnose" or (file.made_by_inform and flags & _META_VERB) else ""
+    return (mark + template.replace("%", "").replace("OBJ", "%s")).encode()

@@ -1,6 +1,7 @@
 """A story's command templates, spelled in whole words and in order of preference."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from loga_pl.games.bindings import verb_counts
 from loga_pl.games.storyfile import StoryFile
@@ -20,9 +21,15 @@ _COMPASS = {
 DIRECTIONS = tuple(_COMPASS)
 
 # Grammars hold words cut to six or nine letters. Players' verbs complete most; these, the rest.
-_WHOLE_WORDS = "through underneath beneath against between towards outside inventory".split()
-# Where a story treats several verbs alike, these say best what happens.
-_PLAIN_VERBS = "take drop open close put give wear eat drink read enter exit".split()
+_WHOLE_WORDS = "through underneath beneath against between towards outside inventory"
+# Where several templates have one effect, these say best what happens.
+_PLAINEST = """
+    take OBJ, drop OBJ, open OBJ, close OBJ, turn on OBJ, turn off OBJ, wear OBJ, eat OBJ,
+    drink OBJ, read OBJ, enter OBJ, climb OBJ, turn OBJ, move OBJ, push OBJ, attack OBJ, kill OBJ,
+    break OBJ, turn OBJ with OBJ,
+    put OBJ on OBJ, put OBJ in OBJ, give OBJ to OBJ, take OBJ from OBJ, unlock OBJ with OBJ,
+    open OBJ with OBJ, attack OBJ with OBJ, kill OBJ with OBJ, throw OBJ at OBJ"""
+_RANK = {" ".join(template.split()): i for i, template in enumerate(_PLAINEST.split(","))}
 _SHORTHAND = {"x": "examine", "l": "look", "z": "wait", "i": "inventory"}
 
 
@@ -51,16 +58,17 @@ def _spell_out(file: StoryFile, template: str) -> str:
     return " ".join(words)
 
 
+@cache
 def _complete(word: str, length: int) -> str:
     if len(word) != length:
         return word
     counts = verb_counts()
-    listed = [whole for whole in _WHOLE_WORDS if whole.startswith(word)]
+    listed = [whole for whole in _WHOLE_WORDS.split() if whole.startswith(word)]
     typed = [whole for whole in counts if whole.startswith(word) and whole.isalpha()]
     return listed[0] if listed else max(typed, key=counts.__getitem__, default=word)
 
 
 def _preference(template: str) -> tuple[int, int, int, int, str]:
     verb, *rest = template.split()
-    plain = _PLAIN_VERBS.index(verb) if verb in _PLAIN_VERBS else len(_PLAIN_VERBS)
-    return template.count("OBJ"), len(rest), plain, -verb_counts().get(verb, 0), template
+    rank, usage = _RANK.get(template, len(_RANK)), verb_counts().get(verb, 0)
+    return template.count("OBJ"), rank, len(rest), -usage, template

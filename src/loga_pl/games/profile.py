@@ -48,7 +48,8 @@ def read_profile(path: Path, story: StoryFile) -> Profile:
     for name, value in values.items():
         if problem := _problem(name, value, story):
             raise UserError(f"{path}: {name} {problem}.")
-    return Profile(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
+    values.update({k: tuple(v) for k, v in values.items() if isinstance(v, list)})
+    return Profile(**values)
 
 
 def _problem(name: str, value: Any, story: StoryFile) -> str | None:

@@ -67,6 +67,11 @@ class StoryFile:
         return self.data[0]
 
     @property
+    def made_by_inform(self) -> bool:
+        """Or else by Infocom, whose serial numbers are dates in the 1980s."""
+        return self.data[0x3C:0x3D] == b"6" or self.data[0x12:0x13] != b"8"
+
+    @property
     def start_address(self) -> int:
         return self.word(0x06)
 

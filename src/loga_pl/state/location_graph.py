@@ -7,7 +7,7 @@ from typing import Any
 from loga_pl.errors import UserError
 from loga_pl.hashing import stable_hash
 from loga_pl.state.base import Probe, StateHash, View
-from loga_pl.state.rooms import lines_of, room_name
+from loga_pl.state.rooms import heading, lines_of, room_name
 
 Location = tuple[str, tuple[tuple[str, "str | Location"], ...]]
 """A room's name, and what lies in each direction that leads somewhere."""
@@ -39,8 +39,7 @@ def _moves(here: Probe, directions: Mapping[str, str]) -> Iterator[tuple[str, Pr
         elif there.playable and there.text not in refusals:
             look = there.after("look").text
             # Between rooms of one name, only the heading in the reply shows that we moved.
-            heading = lines_of(look)[:1]
-            if room_name(look) != name or any(line in heading for line in lines_of(there.text)):
+            if room_name(look) != name or heading(look) in lines_of(there.text):
                 yield direction, there
             else:
                 refusals.add(there.text)

@@ -4,32 +4,47 @@ import re
 from functools import lru_cache
 
 _DARK = re.compile(r"^darkness$|pitch[ -](black|dark)|too dark to see|can't see a thing", re.I)
-_STATUS_LINE = re.compile(r"\b(Score|Moves|Turns|Time): ")
-_ASIDE = re.compile(r"\s*(\(.*\)|, (in|on|at|inside|sitting|lying|standing)\b.*)$")
-_SENTENCE_END = re.compile(r"(?<=[a-z]{3})[.!?](\s|$)")
+_STATUS_LINE = re.compile(r"\b(Score|Moves|Turns|Time): |\d:\d\d:\d\d")
+# "Bedroom (in bed)" and "Dam Base, in the magic boat"; but "Garden (North Side)" is a name.
+_POSTURE = re.compile(r"( \([a-z].*\)|, (in|on|at|inside|[a-z]+ing) .*)$")
+_PUNCTUATED = re.compile(r"""[.!?:,]['")]*$|[a-z]{3}[.!?] """)
+_PLACE_SENTENCE = re.compile(r"(You are|You're|This is) .*?(?=[.!](\s|$)|$)")
 _MAX_HEADING = 60
+_LINES_BEFORE_HEADING = 2
 
 
 def lines_of(text: str) -> list[str]:
-    return [line for line in map(str.strip, text.split("\n")) if line]
+    """The lines that say something, without their ornaments."""
+    lines = (" ".join(line.strip("<>[]*-=_ ").split()) for line in text.split("\n"))
+    return [line for line in lines if line and not _STATUS_LINE.search(line)]
+
+
+@lru_cache(maxsize=4096)
+def heading(look: str) -> str:
+    """The line that says where the player is, or failing that the first."""
+    lines = lines_of(look)[: _LINES_BEFORE_HEADING + 1]
+    if lines and (_DARK.search(lines[0]) or _PLACE_SENTENCE.match(lines[0])):
+        return lines[0]
+    return next(filter(_is_title, lines), "".join(lines[:1]))
 
 
 @lru_cache(maxsize=4096)
 def room_name(look: str) -> str:
-    """The heading, without ornament or posture. Empty in the dark.
+    """The heading, without the player's posture.
 
-    In a story that prints no headings, a room's first sentence stands for its name.
+    Where a story prints none, a first sentence such as "You are in a cave" serves. The name is
+    empty in the dark, and when the story answers `look` with something else.
     """
-    lines = [line for line in lines_of(look) if not _STATUS_LINE.search(line)]
-    if not lines:
-        return ""
-    heading = _undecorated(lines[0])
-    if len(heading) > _MAX_HEADING or _SENTENCE_END.search(heading):
-        heading = _SENTENCE_END.split(heading)[0]
+    line = heading(look)
+    if _is_title(line):
+        name = _POSTURE.sub("", line)
+        name = name[1:-1] if name.startswith("(") and name.endswith(")") else name
     else:
-        heading = _ASIDE.sub("", heading) or heading.strip("()")
-    return "" if _DARK.search(heading) else heading
+        sentence = _PLACE_SENTENCE.match(line)
+        name = sentence[0] if sentence else ""
+    return "" if _DARK.search(name) else name
 
 
-def _undecorated(line: str) -> str:
-    return " ".join(line.strip("<>[]*-=_ ").split())
+def _is_title(line: str) -> bool:
+    name = _POSTURE.sub("", line)
+    return len(name) <= _MAX_HEADING and (name.istitle() or not _PUNCTUATED.search(name))

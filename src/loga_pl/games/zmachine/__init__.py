@@ -17,13 +17,15 @@ class Status(IntEnum):
 
 class Rules(c.Structure):
     _fields_ = (
-        ("enabled", c.c_int32),
+        ("player", c.c_int32),
         ("objects", c.c_int32),
+        ("rooms_have_parent", c.c_int32),
+        ("attribute_mask", c.c_uint8 * 8),
+        ("has_profile", c.c_int32),
         ("score_address", c.c_int32),
         ("end_address", c.c_int32),
         ("watched_count", c.c_int32),
         ("watched", c.c_uint16 * 64),
-        ("attribute_mask", c.c_uint8 * 8),
     )
 
 
@@ -57,6 +59,7 @@ class Finding(c.Structure):
         ("first", c.c_int32),
         ("second", c.c_int32),
         ("objects", c.c_int32),
+        ("condition", c.c_uint32),
     )
 
 
@@ -67,15 +70,17 @@ def _bind() -> c.CDLL:
         "snapshot_header_bytes": (c.c_size_t,),
         "memo_header_words": (c.c_size_t,),
         "machine_faults": (long, ref),
-        "machine_new": (ref, ref, ref),
+        "machine_new": (ref, ref),
+        "machine_set_rules": (None, ref, ref),
         "machine_free": (None, ref),
         "machine_start": (int_, ref, int_, text, long, ref),
         "machine_load": (int_, ref, text),
         "machine_try": (None, ref, text, text, long, int_, ref, ref),
+        "machine_effects": (None, ref, text, text, int_, long, ref),
         "machine_play": (None, ref, text, text, long, ref, ref),
-        "machine_nearby": (int_, ref, text, int_, int_, ref),
+        "machine_nearby": (int_, ref, text, ref),
         "search_recall": (c.c_int64, ref, text, key),
-        "search_clear_background": (None, ref),
+        "search_begin": (key, ref, text, long),
         "search_sweep": (int_, ref, ref, text, key, int_, ref, ref, ref, int_, ref),
         "search_store": (None, ref, key, c.c_uint32, key),
     }.items():

@@ -2,11 +2,15 @@
 #pragma once
 #include "machine.h"
 
-enum { CONSTANT, LOCAL, STACK, GLOBAL };
+enum { CONSTANT, LOCAL, STACK, GLOBAL, VARIANTS = 16 };
 
 /* One numbering for the five tables of opcodes. */
-enum { OP2 = 0, VAR = 32, OP1 = 64, OP0 = 80, EXT = 96, OPCODES = 128 };
-enum { ILLEGAL = OP2 + 0, CONTINUE = OP2 + 31, IGNORED = EXT + 31 };
+enum { OP2 = 0, VAR = 32, OP1 = 64, OP0 = 80, EXT = 96, OPCODES = 129 };
+/* Unused numbers that we give to forms worth a handler of their own. */
+enum {
+    ILLEGAL = OP2 + 0, JE_MANY = OP2 + 29, GOTO = OP2 + 30, CONTINUE = OP2 + 31,
+    CALL_0 = EXT + 29, CALL_1, CALL_2, IGNORED,
+};
 
 enum { STORES = 1, BRANCHES = 2, TEXT = 4, LAST = 8 };
 
@@ -101,23 +105,51 @@ static u32 decode_one(const Machine *m, Op *op, u32 pc) {
     return shape & LAST ? 0 : pc;
 }
 
+static int is_call(int opcode, int version) {
+    return opcode == OP2 + 25 || opcode == OP2 + 26 || opcode == VAR + 0 || opcode == VAR + 12 ||
+           opcode == VAR + 25 || opcode == VAR + 26 || opcode == OP1 + 8 ||
+           (opcode == OP1 + 15 && version >= 5);
+}
+
+/* A hot instruction has a handler for each kind of its first two operands (a call, of its first
+ * two arguments), so that it need not ask what they are. */
+static const void *handler_for(const Machine *m, Op *op, const void *const code[][VARIANTS]) {
+    int form = op->opcode, first = 0;
+    if (is_call(form, m->version)) {
+        op->branch_if = !(shape_of(form, m->version) & STORES);
+        u32 routine = (u32)op->value[0] << m->packing;
+        int is_fixed = op->kind[0] == CONSTANT && routine >= m->ram_bytes &&
+                       routine < m->story_bytes && m->memory[routine] <= 15;
+        form = is_fixed && op->count <= 3 ? CALL_0 + op->count - 1 : VAR + 0;
+        first = 1;
+    } else if (form == OP2 + 1 && op->count != 2) {
+        form = JE_MANY;
+    } else if (form == OP1 + 12 && op->kind[0] == CONSTANT) {
+        form = GOTO;
+        op->destination = op->after_operands + (short)op->value[0] - 2;
+    }
+    const void *variant = code[form][op->kind[first] + 4 * op->kind[first + 1]];
+    if (!variant) variant = code[form][op->kind[first]];
+    return variant ? variant : code[form][0];
+}
+
 /* Decodes straight on from `pc`, so that each instruction's successor is the next `Op`. */
-static Op *decode_from(Machine *m, u32 pc, const void *const *code) {
+static Op *decode_from(Machine *m, u32 pc, const void *const code[][VARIANTS]) {
     static Op illegal;
     Op *first = &m->ops[m->op_count];
     if (pc >= m->story_bytes || m->op_count + 2 > MAX_OPS) {
-        illegal.code = code[ILLEGAL];
+        illegal.code = code[ILLEGAL][0];
         return &illegal;
     }
     for (;;) {
         Op *op = &m->ops[m->op_count++];
         if (m->op_at[pc] || m->op_count == MAX_OPS) {
-            *op = (Op){.code = code[CONTINUE], .destination = pc};
+            *op = (Op){.code = code[CONTINUE][0], .destination = pc};
             return first;
         }
         m->op_at[pc] = op;
         pc = decode_one(m, op, pc);
-        op->code = code[op->opcode];
+        op->code = handler_for(m, op, code);
         if (!pc) return first;
     }
 }

@@ -1,7 +1,8 @@
 /* Input, output and random numbers stay Frotz's work. These guards decide what reaches it. */
 #pragma once
 #include "decode.h"
-#include "trace.h"
+#include "objects.h"
+#include "text.h"
 
 /* Stores as the story does. Frotz opens a file when the transcript bit is set, so it never is. */
 static inline int store_byte(Machine *m, u16 address, u8 value) {
@@ -73,7 +74,17 @@ static Status prepare_input(Machine *m, const Op *op, u16 *arguments) {
     return WAITING;
 }
 
-typedef enum { ALLOW, SKIP, REFUSE } Verdict;
+/* `read` for an old story, without the status line that Frotz draws first. */
+static void read_quietly(Machine *m, const char *command, u16 text, u16 tokens) {
+    size_t length = strlen(command);
+    if (text + 2 + length > m->ram_bytes) length = 0;
+    memcpy(m->memory + text + 1, command, length);
+    m->memory[text + 1 + length] = 0;
+    if (tokens) m->z.tokenise_line(text, tokens, 0, 0);
+    m->z.new_line();
+}
+
+typedef enum { ALLOW, DONE, SKIP, REFUSE } Verdict;
 
 static Verdict vet_stream(Machine *m, short stream, u16 table) {
     if (stream == 2 || stream == 4) return SKIP; /* Files. */
@@ -86,6 +97,24 @@ static Verdict vet_stream(Machine *m, short stream, u16 table) {
         mark_written(m, table, 2 + word_at(m->memory, table));
     }
     return ALLOW;
+}
+
+/* Prints packed text ourselves if it is plain, and otherwise sees that Frotz safely can. */
+static Verdict vet_text(Machine *m, u32 address, int print) {
+    Text text;
+    m->printed |= print;
+    text.length = 0;
+    text.is_plain = print && m->has_usual_alphabet;
+    if (!unpack(m, address, 0, &text)) return REFUSE;
+    return text.is_plain && print_plain(m, &text) ? DONE : ALLOW;
+}
+
+static Verdict vet_name(Machine *m, u16 object, int print) {
+    if (object > max_object(m)) return REFUSE;
+    u16 name = word_at(m->memory, (u16)(object_address(m, object) + m->object_bytes - 2));
+    /* Frotz makes a name up for an object whose own is blank. */
+    if (!m->memory[name] || word_at(m->memory, name + 1) == 0x94a5) return ALLOW;
+    return vet_text(m, name + 1, print);
 }
 
 /* REFUSE where Frotz would write outside its arrays; SKIP where it would leave the process. */
@@ -120,7 +149,17 @@ static Verdict vet(Machine *m, const Op *op, const u16 *arguments) {
         m->budget -= (long)arguments[1] * (op->count > 2 ? arguments[2] : 1);
         return m->budget < 0 ? REFUSE : ALLOW;
     case OP1 + 10: /* print_obj */
-        return first > (m->version <= 3 ? 255 : 2000) ? REFUSE : ALLOW;
+        return vet_name(m, first, 1);
+    case OP0 + 2: /* print */
+    case OP0 + 3: /* print_ret */
+        return vet_text(m, op->after_operands, 1);
+    case OP1 + 7: /* print_addr */
+        return vet_text(m, first, 1);
+    case OP1 + 13: /* print_paddr */
+        return vet_text(m, (u32)first << m->packing, 1);
+    case OP0 + 12: /* show_status */
+    case VAR + 4:  /* read */
+        return m->version <= 3 ? vet_name(m, word_at(m->memory, m->globals), 0) : ALLOW;
     }
     return ALLOW;
 }

@@ -5,13 +5,14 @@ size_t snapshot_header_bytes(void) { return sizeof(Snapshot); }
 size_t memo_header_words(void) { return FIRST_RECORD; }
 long machine_faults(const Machine *m) { return m->faults; }
 
-Machine *machine_new(void *library, const Rules *rules) {
+void machine_set_rules(Machine *m, const Rules *rules) { m->rules = *rules; }
+
+Machine *machine_new(void *library) {
     Machine *m = calloc(1, sizeof *m);
     if (m && !bind_frotz(&m->z, library)) {
         free(m);
         return NULL;
     }
-    if (m) m->rules = *rules;
     return m;
 }
 
@@ -36,11 +37,14 @@ Status machine_start(Machine *m, int seed, const u8 *story, long budget, Snapsho
     m->version = memory[0];
     m->packing = m->version <= 3 ? 1 : m->version <= 5 ? 2 : 3;
     m->objects = word_at(memory, 0x0a);
+    m->object_zero = m->objects + (is_small(m) ? 53 : 112);
+    m->object_bytes = is_small(m) ? 9 : 14;
     m->globals = word_at(memory, 0x0c);
     m->ram_bytes = word_at(memory, 0x0e);
     m->ignores_attribute_48 = *z->story_id == STORY_SHERLOCK;
+    m->has_usual_alphabet = !word_at(memory, 0x34);
+    m->screen = z->dumb_get_screen();
     m->windows = z->curwinrec() - WINDOW_WORDS * *z->cwin;
-    z->f_setup[SETTING_UNDO_SLOTS] = 0; /* Or every read would copy memory. */
     if (story) memcpy(memory + m->ram_bytes, story + m->ram_bytes, m->story_bytes - m->ram_bytes);
     memcpy(m->pristine, memory, 0x10002);
     if (story) {
@@ -63,9 +67,20 @@ int machine_load(Machine *m, const Snapshot *state) {
  * becomes background for the next search. */
 void machine_try(Machine *m, const Snapshot *from, const char *command, long budget, int idle,
                  Snapshot *to, Outcome *outcome) {
+    m->quiet = !to;
     m->trace.mode = idle ? BACKGROUND : UNTRACED;
     *outcome = rehearse(m, from, command, budget);
     if (to && outcome->status < FAULT) save(m, to);
+}
+
+/* Fills `effects` for commands that follow one another in `commands`, each ending in a NUL. */
+void machine_effects(Machine *m, const Snapshot *from, const char *commands, int count,
+                     long budget, u64 *effects) {
+    for (int i = 0; i < count; i++, commands += strlen(commands) + 1) {
+        Outcome outcome;
+        machine_try(m, from, commands, budget, 0, NULL, &outcome);
+        effects[i] = outcome.effect;
+    }
 }
 
 /* A move of the game: a trial shows that it is safe, and then Jericho's own `step` plays it. */
@@ -77,9 +92,7 @@ void machine_play(Machine *m, const Snapshot *from, const char *command, long bu
     char line[INPUT_BYTES];
     snprintf(line, sizeof line, "%s\n", command);
     machine_load(m, from);
-    z->f_setup[SETTING_UNDO_SLOTS] = m->version >= 5; /* These stories notice its absence. */
     z->step(line);
-    z->f_setup[SETTING_UNDO_SLOTS] = 0;
     if (*z->emulator_halted) {
         recover(m);
         outcome->status = FAULT;
@@ -91,36 +104,18 @@ void machine_play(Machine *m, const Snapshot *from, const char *command, long bu
     save(m, to);
 }
 
-/* Lists (object, parent, attributes) for the room that holds `player` and all that is in it. */
-int machine_nearby(const Machine *m, const Snapshot *state, int player, int objects, u64 *out) {
-    u8 listed[2001] = {0};
-    int room = player, count = 0;
-    for (int depth = 0; depth < 16; depth++) {
-        int parent = peek_link(m, state->ram, room, PARENT);
-        if (!parent || parent > objects) break;
-        /* Infocom's rooms all lie in one nameless object, and Inform's in none. */
-        int top = !peek_link(m, state->ram, parent, PARENT);
-        u16 name = word_at(state->ram, object_address(m, parent) + (is_small(m) ? 7 : 12));
-        if (depth && top && (name >= m->ram_bytes || !state->ram[name])) break;
-        room = parent;
-    }
-    out[count++] = room;
-    listed[room] = 1;
+/* Lists (object, parent, attributes) for the player's room, then by number for its contents. */
+int machine_nearby(const Machine *m, const Snapshot *state, u64 *out) {
+    u16 nearby[2001];
+    int count = list_nearby(m, state->ram, nearby);
     for (int i = 0; i < count; i++) {
-        int child = peek_link(m, state->ram, out[i], CHILD);
-        for (; child && child <= objects && !listed[child];
-             child = peek_link(m, state->ram, child, SIBLING)) {
-            listed[child] = 1;
-            out[count++] = child;
-        }
-    }
-    for (int i = count - 1; i >= 0; i--) {
-        u64 object = out[i], attributes = 0;
+        u64 attributes = 0;
+        const u8 *bytes = state->ram + object_address(m, nearby[i]);
         for (int b = 0; b < attribute_bytes(m); b++)
-            attributes = attributes << 8 | state->ram[object_address(m, object) + b];
-        out[3 * i] = object;
-        out[3 * i + 1] = peek_link(m, state->ram, object, PARENT);
-        out[3 * i + 2] = attributes;
+            attributes = attributes << 8 | (bytes[b] & m->rules.attribute_mask[b]);
+        *out++ = nearby[i];
+        *out++ = peek_link(m, state->ram, nearby[i], PARENT);
+        *out++ = attributes;
     }
     return count;
 }
@@ -132,32 +127,53 @@ int64_t search_recall(Search *search, const Snapshot *state, u64 key) {
     u32 position = find_or_add(memo, key, WORDS(Topic));
     Note *note;
     if (!position) return -1;
-    visit(AT(Topic, position));
+    visit(AT(Topic, position), 1);
     return holding_notes(memo, AT(Topic, position), state->ram, &note, 1) ? note->value[0] : -1;
 }
 
-void search_clear_background(Machine *m) {
+/* Starts the background afresh with a `wait`, which also shows where the main loop is. Returns a
+ * hash of the code that gets to look at a command first: a room's own rules, or a bystander's. */
+u64 search_begin(Machine *m, const Snapshot *state, long budget) {
+    Outcome outcome;
+    machine_try(m, state, "wait", budget, 0, NULL, &outcome);
+    int is_usual_prompt = outcome.status == WAITING && m->pc == state->pc &&
+                          m->frames == state->frames && m->least_depth < m->frames;
+    m->trace.main_depth = is_usual_prompt ? m->least_depth : -1;
     memset(m->trace.background, 0, sizeof m->trace.background);
+    memset(m->trace.prelude, 0, sizeof m->trace.prelude);
+    machine_try(m, state, "wait", budget, 1, NULL, &outcome);
+    u64 hash = 0;
+    for (int i = 0; i < 64; i++) hash = mix(hash, m->trace.prelude[i]);
+    return hash;
 }
 
-/* Tries the templates alone, on each object and on each pair. `keys` say what state each object
- * is in. Returns how many commands worked, and sets `condition` to all that this depended on. */
+/* Tries the templates alone, on each object and on each pair. The last object is "all". Each has
+ * three keys: alone, in a pair, and paired with "all". Returns how many commands worked, and sets
+ * `condition` to all that this depended on. */
 int search_sweep(Machine *m, Search *search, const Snapshot *state, u64 place, int objects,
-                 const char **names, const u64 *keys, Finding *findings, int capacity,
+                 const char **names, const u64 keys[][3], Finding *findings, int capacity,
                  u32 *condition) {
-    Sweep sweep = {m, search, state, names, findings, 0, capacity};
+    Sweep sweep = {m, search, state, names, objects - 1, findings, 0, capacity};
     m->trace.mode = search->remember ? FACTS : UNTRACED;
     m->trace.count = 0;
+    m->quiet = 1;
+    m->trace.scratch = (u8 *)(search->memo.words + SCRATCH);
+    u16 nearby[2001];
+    int things = list_nearby(m, state->ram, nearby);
+    for (int i = 0; i < things; i++) sweep.is_nearby[nearby[i]] = 1;
     try_templates(&sweep, mix(place, 0), 0, 0, 0);
-    for (int i = 0; i < objects; i++) {
-        u64 key = mix(mix(place, 1), keys[i]);
-        try_templates(&sweep, key, 1, i, i);
-        for (int j = 0; j < objects; j++)
-            if (j != i) try_templates(&sweep, mix(key, keys[j]), 2, i, j);
-    }
+    for (int i = 0; i < objects; i++) try_templates(&sweep, mix(place, keys[i][0]), 1, i, i);
+    for (int i = 0; i < objects; i++)
+        for (int j = 0; j < objects; j++) {
+            int use = i == sweep.all || j == sweep.all ? 2 : 1;
+            if (j != i) try_templates(&sweep, mix(mix(2, keys[i][use]), keys[j][use]), 2, i, j);
+        }
+    /* The key covers the nearby things, but for the order they lie in, which decides nothing. */
+    for (int i = 0; i < things; i++)
+        memset(sweep.relied_on + object_address(m, nearby[i]), 0, m->object_bytes);
     int count = 0;
-    for (u32 at = 0; at + 1 < m->ram_bytes && count < MAX_FACTS; at++) {
-        u16 mask = sweep.relied_on[at];
+    for (u32 at = 0; at + 1 < m->ram_bytes && count < MAX_FACTS; at += 2) {
+        u16 mask = word_at(sweep.relied_on, at) & ~word_at(m->trace.scratch, at);
         if (mask) m->trace.facts[count++] = make_fact(at, mask, word_at(state->ram, at) & mask);
     }
     *condition = search->remember ? intern_condition(&search->memo, m->trace.facts, count) : 0;

@@ -12,7 +12,7 @@ enum {
     STACK_MARGIN = 1 << 19,
     MAX_OPS = 1 << 19,
     MAX_FACTS = 1 << 15,
-    BACKGROUND_BITS = 23,
+    BACKGROUND_BITS = 22,
     HEADER_BYTES = 64,
 };
 
@@ -26,7 +26,8 @@ typedef struct {
     u32 pc;
     u16 sp, fp, frames, flags;
     u16 windows[WINDOWS][WINDOW_WORDS];
-    u8 window, screen_on, unused[2];
+    u8 window, screen_on;
+    int16_t parsed_score; /* For one game Jericho reads the score off the status line. */
     char unflushed[276]; /* The word that Frotz has not yet shown, usually the prompt. */
     u16 stack[STACK_WORDS];
     u8 ram[];
@@ -36,17 +37,22 @@ typedef struct {
 typedef struct Op {
     const void *code;
     struct Op *target; /* Where it branches to, once it has. */
-    u32 pc, after_operands, destination;
     u16 value[8];
+    u8 opcode, count, result;
+    u8 branch_if; /* For a call: whether it discards the result. */
+    u32 pc, after_operands, destination;
     u8 kind[8];
-    u8 opcode, count, result, branch_if;
+    u8 locals; /* Of the routine that it calls, once it has. */
 } Op;
 
-/* How to judge a story that Jericho has no bindings for. Python's `Rules` mirrors it. */
+/* How to read a story's memory. Python's `Rules` mirrors it. */
 typedef struct {
-    int32_t enabled, objects, score_address, end_address, watched_count;
+    int32_t player, objects;
+    int32_t rooms_have_parent; /* Infocom's all lie in one object, and Inform's in none. */
+    u8 attribute_mask[8]; /* Clear for an attribute that is only scratch. */
+    /* The rest is for a story that Jericho has no bindings for. */
+    int32_t has_profile, score_address, end_address, watched_count;
     u16 watched[64];
-    u8 attribute_mask[8];
 } Rules;
 
 typedef struct {
@@ -54,7 +60,8 @@ typedef struct {
     int32_t status, score, took, cost;
 } Outcome;
 
-/* A fact is "the word at this address, under this mask, had this value". */
+/* A fact is "the word at this address, under this mask, had this value", or with NOT, had not. */
+#define NOT (1ull << 48)
 typedef u64 Fact;
 
 typedef enum { UNTRACED, BACKGROUND, FACTS } Tracing;
@@ -62,7 +69,14 @@ typedef enum { UNTRACED, BACKGROUND, FACTS } Tracing;
 typedef struct {
     Tracing mode;
     const u8 *start;   /* Memory as it was before the command. */
+    u8 *scratch;       /* Bits that mean nothing from one turn to the next. */
+    int learning;      /* Whether this command is searched for more scratch. */
+    int main_depth;    /* How many frames deep the story's main loop is, or -1. */
+    int decided;       /* How many facts there were at the first change to the world, or -1. */
+    u16 last_unequal[0x10000]; /* By address: where in `facts` its last NOT may be. */
     u8 known[0x10002]; /* Bits that the command has written, or whose first read is on record. */
+    /* The instructions that read memory after parsing and before the first print. */
+    u64 prelude[64];
     u8 background[1 << (BACKGROUND_BITS - 3)];
     Fact facts[MAX_FACTS];
     int count;
@@ -73,16 +87,21 @@ typedef struct {
     Rules rules;
     u8 *memory, *pristine;
     u32 story_bytes, ram_bytes;
-    u16 globals, objects;
-    int version, packing, seed, ignores_attribute_48;
+    u16 globals, objects, object_zero, object_bytes;
+    int version, packing, seed, ignores_attribute_48, has_usual_alphabet;
+    const char *screen;
     u16 *windows;
 
     u16 stack_space[STACK_MARGIN + STACK_WORDS + STACK_MARGIN], *stack, *sp, *fp;
+    Op *callers[STACK_WORDS + 1]; /* By frame: the call that made it, if this command did. */
     u32 pc;
     u16 frames;
     long budget;
     const char *input; /* The command, until the story has read it. */
     int diverged;      /* The command asked for something that Jericho must not be left to do. */
+    u32 call_path[256]; /* By depth: a hash of the calls that this command made to get there. */
+    int quiet;          /* Nobody will read the reply or keep the state. */
+    int printed, least_depth;
     int tables_open;
     u16 tables[16];
 
@@ -92,7 +111,9 @@ typedef struct {
     long faults;
 } Machine;
 
-static inline u16 word_at(const u8 *memory, u32 address) {
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE u16 word_at(const u8 *memory, size_t address) {
     return memory[address] << 8 | memory[address + 1];
 }
 

@@ -7,7 +7,8 @@
 
 enum {
     /* The words that begin the array. */
-    USED = 0, EPOCH = 1, BUCKETS = 2, BUCKET_COUNT = 1 << 20, FIRST_RECORD = 2 + BUCKET_COUNT,
+    USED = 0, EPOCH = 1, TRIALS = 2, SCRATCH = 3, BUCKETS = SCRATCH + 0x10000 / 8,
+    BUCKET_COUNT = 1 << 18, FIRST_RECORD = BUCKETS + BUCKET_COUNT,
     /* How many notes a topic keeps: the ones that held most recently. */
     MAX_NOTES = 256,
 };
@@ -15,8 +16,8 @@ enum {
 /* The start of every record that can be looked up. */
 typedef struct { u64 key, next; } Record;
 
-/* Facts that must all hold. Shared, and checked once per state. */
-typedef struct { Record record; u32 count, holds; u64 checked; Fact facts[]; } Condition;
+/* Facts that must all hold. Shared, and checked once per search: the two stamps are epochs. */
+typedef struct { Record record; u32 count, holds; u64 checked, relied_on; Fact facts[]; } Condition;
 
 /* A value that is good under a condition. */
 typedef struct { u32 next, condition; u64 value[]; } Note;
@@ -101,7 +102,7 @@ static int holding_notes(Memo *memo, Topic *topic, const u8 *ram, Note **held, i
 }
 
 /* Facts miss luck, and whatever idle commands read too, so a topic starts afresh now and then. */
-static void visit(Topic *topic) {
+static void visit(Topic *topic, int is_costly) {
     u32 visits = ++topic->visits;
-    if (visits == 16 || visits == 256 || visits % 4096 == 0) topic->notes = 0;
+    if ((visits == 32 && !is_costly) || visits == 256 || visits % 4096 == 0) topic->notes = 0;
 }

@@ -13,6 +13,7 @@ static void load(Machine *m, const Snapshot *s) {
     z->setRng(s->random_state, s->random_interval, s->random_counter);
     z->set_random_seed(m->seed = s->seed);
     *z->h_flags = s->flags;
+    *z->score = s->parsed_score;
     *z->ostream_screen = s->screen_on;
     /* Selecting a window moves its cursor and sets flags from it, so copy before and after. */
     memcpy(m->windows, s->windows, sizeof s->windows);
@@ -37,6 +38,7 @@ static void save(Machine *m, Snapshot *s) {
     s->fp = m->fp - m->stack;
     s->frames = m->frames;
     s->flags = *z->h_flags;
+    s->parsed_score = *z->score;
     s->window = *z->cwin;
     s->screen_on = *z->ostream_screen;
     memcpy(s->windows, m->windows, sizeof s->windows);
@@ -48,12 +50,12 @@ static void save(Machine *m, Snapshot *s) {
 }
 
 static int score_of(const Machine *m) {
-    if (m->rules.enabled) return (short)word_at(m->memory, m->rules.score_address);
+    if (m->rules.has_profile) return (short)word_at(m->memory, m->rules.score_address);
     return m->z.get_score();
 }
 
 static int is_over(const Machine *m) {
-    if (m->rules.enabled) return word_at(m->memory, m->rules.end_address) != 0;
+    if (m->rules.has_profile) return word_at(m->memory, m->rules.end_address) != 0;
     return m->z.game_over() || m->z.victory();
 }
 
@@ -112,7 +114,9 @@ static void recover(Machine *m) {
 static Status run(Machine *m, const char *command, long budget) {
     m->input = command;
     m->budget = budget;
-    m->diverged = 0;
+    m->diverged = m->printed = 0;
+    m->least_depth = m->frames;
+    m->call_path[(u8)m->frames] = 0;
     Status status = interpret(m);
     if (m->tables_open || (size_t)(m->sp - m->stack) > STACK_WORDS) status = FAULT;
     if (status == ENDED) m->z.flush_buffer();
@@ -126,7 +130,8 @@ static Outcome rehearse(Machine *m, const Snapshot *from, const char *command, l
     const Frotz *z = &m->z;
     load(m, from);
     if (m->trace.mode) {
-        memset(m->trace.known, 0, m->ram_bytes);
+        if (m->trace.mode == FACTS) memcpy(m->trace.known, m->trace.scratch, m->ram_bytes);
+        m->trace.decided = -1;
         m->trace.start = from->ram;
         m->trace.count = 0;
     }
@@ -141,7 +146,7 @@ static Outcome rehearse(Machine *m, const Snapshot *from, const char *command, l
     outcome.score = score_of(m);
     if (is_over(m)) outcome.status = ENDED;
     outcome.took = strstr(z->world, "(Taken)") != NULL;
-    u64 change = m->rules.enabled ? net_change(m, from->ram) : logged_change(m);
+    u64 change = m->rules.has_profile ? net_change(m, from->ram) : logged_change(m);
     if (change || outcome.score != score || outcome.status == ENDED)
         outcome.effect = mix(mix(change, outcome.score - score), outcome.status) | 1;
     return outcome;

@@ -1,0 +1,50 @@
+"""Play valid actions at random through `TextGameEnv`: the cost of a whole step, faults, memory.
+
+    python -m benchmarks.random_play                          # 500 steps in each suite game
+    python -m benchmarks.random_play zork1 --steps 1000000
+
+Peak memory is the process's so far, so it means most with one game.
+"""
+
+import argparse
+import random
+import resource
+import time
+
+from loga_pl import TextGameEnv
+from loga_pl.games.catalog import suite
+
+
+def measure(game: str, steps: int) -> str:
+    env, chooser = TextGameEnv(game), random.Random(0)
+    start, rooms, cut_short = time.process_time(), set(), 0
+    _, info = env.reset()
+    for _ in range(steps):
+        _, _, terminated, truncated, info = env.step(chooser.choice(info["valid_actions"]))
+        rooms.add(info["room"])
+        cut_short += info["emulator_fault"]
+        if terminated or truncated:
+            _, info = env.reset()
+    played = time.process_time()
+    saved = env.finder.state_dict()
+    stats, peak = env.finder.stats(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return (
+        f"| {game} | {1e3 * (played - start) / steps:.2f} | {stats['hits'] / stats['calls']:.1%} "
+        f"| {len(rooms)} | {stats['faults']} | {cut_short} | {peak:.0f} "
+        f"| {len(saved) / 1e6:.1f} MB in {time.process_time() - played:.2f} s |"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("games", nargs="*", default=list(suite()))
+    parser.add_argument("--steps", type=int, default=500)
+    args = parser.parse_args()
+    print("| Game | ms a step | Hits | Room names | Faults | Faults played | Peak MiB | Saved |")
+    print("| --- " * 8 + "|")
+    for game in args.games:
+        print(measure(game, args.steps), flush=True)
+
+
+if __name__ == "__main__":
+    main()
