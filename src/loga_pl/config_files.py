@@ -82,3 +82,9 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         elif key != "init_args":
             flat[f"{prefix}{key}"] = value
     return flat
+
+
+def shapes_results(name: str) -> bool:
+    """Whether a setting decides the scores on a game, and not just where or how fast a run goes."""
+    sections = ("model.", "data.", "trainer.gradient_clip", "trainer.precision")
+    return name.startswith(sections) and name not in ("data.game", "data.workers", "data.threads")

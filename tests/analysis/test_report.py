@@ -25,7 +25,7 @@ def record(root, score, game="zork1", agent="log", seed=0, finished=True, name=N
     summary |= {"final_score": score, "max_score": 2 * score, "validation_score": score + 1}
     summary |= {"finished": finished, "game_max_score": {"zork1": 350}.get(game, 70)}
     summary |= {"env_steps": 800, "seconds": 60, "protocol": protocol, "hardware": {"devices": 1}}
-    (folder / "summary.json").write_text(json.dumps(summary))
+    (folder / "summary.json").write_text(json.dumps(summary | {"changes": []}))
     model = {
         "discount": changes.get("discount", 0.9),
         "network": changes.get("network", {"size": 8}),

@@ -207,3 +207,22 @@ def test_other_precisions_cover_acting(tmp_path, precision):
         assert here(*small(tmp_path, 3, f"--trainer.precision={precision}")) == 0
     assert seen == {torch.float64 if precision == "64-true" else torch.bfloat16}
     assert here(*resume(tmp_path, 5, "--trainer.precision=32")) == 0
+
+
+def test_an_agent_given_a_hash_loses_its_name(tmp_path):
+    assert (
+        here(*small(tmp_path, 1, "-c", "drrn", "--data.state_hash=loga_pl.state.WorldState")) == 0
+    )
+    assert summary(tmp_path)["agent"] == "drrn-modified"
+
+
+def test_a_users_callback_finds_the_logger(tmp_path):
+    assert here(*small(tmp_path, 10, "--trainer.callbacks=LearningRateMonitor")) == 0
+    assert curves(tmp_path)["lr-Adam"][0][1] == pytest.approx(1e-3)
+
+
+def test_a_dangling_link_for_the_runs_is_an_error(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("checkpoints").symlink_to("gone")
+    assert here("fit", *SMALL) == 1
+    assert "checkpoints" in capsys.readouterr().err

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from loga_pl.training.checkpoint import KEY, read_checkpoint
+from loga_pl.training.checkpoint import FORMAT, KEY, read_checkpoint
 from tests.programs import (
     assert_same_run,
     curves,
@@ -96,6 +96,15 @@ def test_explicit_flags_win(trained):
     torch.testing.assert_close(weights(trained), before, rtol=0, atol=0)
     assert summary(trained)["env_steps"] == 13 * 4 + 7 * 6  # four games' steps were under way
     assert "learning_rate: 0.0" in (trained / "config.yaml").read_text()
+    assert here(*resume(trained, 21, "--model.learning_rate=1e-3")) == 0
+    assert [change for change in summary(trained)["changes"] if "learning_rate" in change] == [
+        "model.learning_rate 0.001 -> 0.0 at update 12",
+        "model.learning_rate 0.0 -> 0.001 at update 20",
+    ]
+
+
+def test_a_finished_runs_record_cannot_be_relabelled(trained, refused):
+    assert "whole budget" in refused(*resume(trained, 12, "--data.validation.greedy=true"))
 
 
 @pytest.mark.parametrize(
@@ -139,11 +148,9 @@ def test_a_run_can_branch_into_a_new_folder(trained, tmp_path):
     assert_same_run(trained, tmp_path / "branch")
 
 
-@pytest.mark.parametrize(
-    "stored", sorted(Path(__file__).parent.glob("formats/*")), ids=lambda p: p.name
-)
-def test_runs_of_every_released_format_still_open(stored, tmp_path, capsys):
-    folder = shutil.copytree(stored, tmp_path / "run")
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_runs_of_every_released_format_still_open(version, tmp_path, capsys):
+    folder = shutil.copytree(Path(__file__).parent / f"formats/{version}", tmp_path / "run")
     old, score = episodes(folder), summary(folder)["validation_score"]
     assert here("report", folder) == 0
     assert here("play", "--ckpt_path", folder / "last.ckpt") == 0

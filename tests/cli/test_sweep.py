@@ -59,6 +59,14 @@ def test_the_same_sweep_runs_through_submitit(tmp_path):
     assert summary(tmp_path / "tidemill-log-seed3")["finished"]
 
 
+def test_a_refusal_by_sbatch_is_a_short_error(tmp_path, refused, monkeypatch):
+    for name in ("sbatch", "srun"):
+        (tmp_path / name).write_text("#!/bin/sh\necho invalid partition >&2; exit 1\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "invalid partition" in refused(*sweep(tmp_path / "out", "--slurm"))
+
+
 @pytest.mark.parametrize(
     ("more", "named"),
     [
@@ -70,6 +78,8 @@ def test_the_same_sweep_runs_through_submitit(tmp_path):
         ("--seeds 0 0", "2 times"),
         ("--data.game tidemill", "--games"),
         ("--config drrn", "--agents drrn"),
+        ("--trainer.strategy dpp", "dpp"),
+        ('--config {"seed_everything":3}', "--seeds"),
         ("--model.discuont 1", "--model.discount"),
     ],
 )
@@ -85,13 +95,13 @@ def test_runs_made_by_hand_are_not_taken_over(trained, tmp_path, refused):
 
 def test_a_sweep_file_as_saved_on_windows(tmp_path, refused):
     file = tmp_path / "grid.yaml"
-    text = (
-        f"# mine\nagents: drrn\nseeds: [4, 5]\nout: {tmp_path}\nfit:\n  model: {{discount: 5e-1}}\n"
-    )
+    text = f"# mine\nagents: drrn\nseeds: [4, 5]\nout: {tmp_path}\n"
+    text += "fit:\n  model: {discount: 5e-1, network.init_args.attention: true}\n"
     file.write_text(text, "utf-8-sig", newline="\r\n")
     assert read_grid([f"--file={file}"]).seeds == [4, 5]
     assert here("sweep", "--file", file, "--seeds", 6, *SMALL, "--trainer.max_steps=1") == 0
-    assert "discount: 0.5" in (tmp_path / "tidemill-drrn-seed6/config.yaml").read_text()
+    config = (tmp_path / "tidemill-drrn-seed6/config.yaml").read_text()
+    assert all(line in config for line in ("discount: 0.5", "attention: true", "agent: drrn-modified"))
     file.write_text("")
     assert "--out" in refused("sweep", "--file", file)
     file.write_text("seed: 3")

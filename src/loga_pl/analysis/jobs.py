@@ -133,4 +133,7 @@ class SubmititLauncher:
             raise UserError(f"--slurm: {error}") from None
 
     def start(self, job: Job, slot: int) -> Running:
-        return _Submitted(self._executor.submit(job, self._environment))
+        try:
+            return _Submitted(self._executor.submit(job, self._environment))
+        except RuntimeError as error:  # submitit's errors, such as a refusal by sbatch
+            raise UserError(f"Could not submit {job.folder.name}: {error}") from None

@@ -11,14 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from loga_pl.config_files import flatten, read_yaml
+from loga_pl.config_files import flatten, read_yaml, shapes_results
 from loga_pl.errors import UserError
 from loga_pl.training.run_folder import CONFIG, CURVE, CURVE_COLUMNS, RECORD_FORMAT, SUMMARY
 
 AGENT_SETTING = re.compile(r"model\.network(?!\.size$)|data\.state_hash")  # size is a recipe's
-# The rest of a config says where and how fast a run goes, not what it learns.
-METHOD_SETTINGS = ("model.", "data.", "trainer.gradient_clip", "trainer.precision")
-NOT_METHOD = ("data.game", "data.workers", "data.threads")
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,7 @@ class Run:
     game_max_score: float
     env_steps: int
     seconds: float
-    protocol: Mapping[str, Any]  # with the recipe's name and the number of devices
+    protocol: Mapping[str, Any]  # with the recipe, the devices and any changes on a resume
     settings: Mapping[str, Any]
     curve: Mapping[str, np.ndarray]
 
@@ -59,12 +56,9 @@ def read_run(folder: Path, name: str) -> Run:
                 "recipe": summary["recipe"],
                 **summary["protocol"],
                 "devices": summary["hardware"]["devices"],
+                "changes": summary["changes"],
             },
-            settings={
-                key: value
-                for key, value in settings.items()
-                if key.startswith(METHOD_SETTINGS) and key not in NOT_METHOD
-            },
+            settings={key: value for key, value in settings.items() if shapes_results(key)},
             curve={key: np.array([float(row[key]) for row in rows]) for key in CURVE_COLUMNS},
         )
     except UserError:

@@ -42,6 +42,8 @@ def describe(experiment: Experiment, others: Sequence[Experiment]) -> str:
         f"{protocol['validation_episodes']} episodes with "
         f"{'greedy' if protocol['validation_greedy'] else 'sampled'} actions."
     )
+    if protocol["changes"]:
+        text += f" Changed on a resume: {'; '.join(protocol['changes'])}."
     if runs:
         text += (
             f" {len(runs)} runs, of {fmean(r.seconds for r in runs) / 60:.1f} minutes on average."

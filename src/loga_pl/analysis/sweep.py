@@ -52,9 +52,7 @@ class Sweep:
                 job = self._waiting.pop(0)
                 self._running[slot] = (job, self._launcher.start(job, slot))
 
-    def run(self) -> int:
-        """Returns the exit status: 0 if all runs have finished, 1 if any failed."""
-        before = {number: signal.signal(number, self._stop) for number in STOP_SIGNALS}
+    def _watch(self) -> None:
         printed = time.monotonic()
         with Live(console=self._console, transient=True, auto_refresh=False) as live:
             while (self._waiting or self._running) and not self._signal:
@@ -65,13 +63,20 @@ class Sweep:
                     self._console.print(self._status())
                 time.sleep(0.25)
                 self._reap()
+
+    def run(self) -> int:
+        """Returns the exit status: 0 if all runs have finished, 1 if any failed."""
+        before = {number: signal.signal(number, self._stop) for number in STOP_SIGNALS}
+        try:
+            self._watch()
+        finally:
             for _, running in self._running.values():
                 running.terminate()
             while self._running:
                 time.sleep(0.1)
                 self._reap()
-        for number, handler in before.items():
-            signal.signal(number, handler)
+            for number, handler in before.items():
+                signal.signal(number, handler)
         self._console.print(self._status())
         if self._signal:
             self._console.print("Stopped. The same command goes on from here.")

@@ -7,9 +7,10 @@ from typing import Any
 
 import yaml
 from jsonargparse import Namespace
+from pytorch_lightning.callbacks import Callback, LambdaCallback
 
 from loga_pl.cli.lightning import FIXED_BY_WEIGHTS, LoGCLI, as_list
-from loga_pl.config_files import flatten, read_yaml, shipped
+from loga_pl.config_files import flatten, read_yaml, shapes_results, shipped
 from loga_pl.envs.text_game import TextGameEnv
 from loga_pl.errors import UserError, require_within
 from loga_pl.training.keeper import RunKeeper
@@ -31,7 +32,8 @@ def honest_label(label: str, kind: str, settings: dict[str, Any]) -> str:
     now, defined = flatten(settings), flatten(read_yaml(shipped(kind)[label]))
     free = ("agent", "recipe", "trainer.max_steps", "trainer.val_check_interval")
     same = all(now.get(name) == value for name, value in defined.items() if name not in free)
-    return label if same else label + MODIFIED
+    filled_in = any(name.startswith(f"{empty}.") for empty in defined for name in now)
+    return label if same and not filled_in else label + MODIFIED
 
 
 class FitCLI(LoGCLI):
@@ -63,6 +65,23 @@ class FitCLI(LoGCLI):
         settings = self.settings()
         self.config.agent = honest_label(self.config.agent, "agents", settings)
         self.config.recipe = honest_label(self.config.recipe, "recipes", settings)
+        self.changes = self._changes(flatten(settings)) if self.stamp else []
+        if self.changes and self.config.recipe in shipped("recipes"):
+            self.config.recipe += MODIFIED
+
+    def _changes(self, now: dict[str, Any]) -> list[str]:
+        """Each change to what the run learns, in this resume or an earlier one."""
+        assert self.stamp is not None
+        was, step = flatten(self.stored), self.saved_step
+        changed = [name for name in was if shapes_results(name) and now[name] != was[name]]
+        if changed and step == self.config.trainer.max_steps:
+            raise UserError(
+                f"The run has played its whole budget, so {changed[0]} would change only its "
+                "record. Raise --trainer.max_steps, or use `loga-pl validate`."
+            )
+        learned = [name for name in changed if step and not name.startswith("data.validation")]
+        new = [f"{name} {was[name]} -> {now[name]} at update {step}" for name in learned]
+        return [*self.stamp["changes"], *new]
 
     def trainer_overrides(self, given: Namespace) -> dict[str, Any]:
         self.recorder = Recorder()
@@ -82,19 +101,25 @@ class FitCLI(LoGCLI):
             config.trainer.max_steps = max(1, budget // (config.data.num_envs * trainer.world_size))
             trainer.fit_loop.epoch_loop.max_steps = config.trainer.max_steps
         text = yaml.safe_dump(self.settings(), sort_keys=False)
-        self.files.stamp = {"config": text, "story": self.story.checksum}
+        self.files.stamp = {"config": text, "story": self.story.checksum, "changes": self.changes}
         folder = config.trainer.default_root_dir
         beside = self.ckpt_path and self.ckpt_path.parent
         self.keeper = RunKeeper(
             self.recorder,
             text,
-            {"agent": config.agent, "recipe": config.recipe, "seed": config.seed_everything},
+            {
+                "agent": config.agent,
+                "recipe": config.recipe,
+                "seed": config.seed_everything,
+                "changes": self.changes,
+            },
             path=Path(str(folder)).expanduser() if folder else beside,
             resumed_from=self.ckpt_path,
             save_every=config.save_every,
             tensorboard=config.trainer.logger in (None, True),
         )
-        trainer.callbacks.append(self.keeper)  # type: ignore[attr-defined]
+        callbacks: list[Callback] = trainer.callbacks  # type: ignore[attr-defined]
+        callbacks[:] = [LambdaCallback(setup=self.keeper.open), *callbacks, self.keeper]
 
 
 def main(argv: list[str]) -> int:

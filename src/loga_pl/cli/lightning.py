@@ -6,7 +6,8 @@ import logging
 import os
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -45,6 +46,18 @@ class _Parser(LightningArgumentParser):
             names = {name.rpartition(".")[2].lstrip("-") for name in known_keys}
             message += f".{did_you_mean(key[1], names)}"
         raise UserError(message)
+
+
+@contextmanager
+def _as_user_error() -> Iterator[None]:
+    """Constructors refuse bad settings, and jsonargparse wraps that in lines of its own."""
+    try:
+        yield
+    except (ValueError, MisconfigurationException) as error:
+        cause: BaseException | None = error
+        while cause is not None and not isinstance(cause, UserError):
+            cause = cause.__cause__
+        raise UserError(str(cause or error)) from None
 
 
 class LoGCLI(LightningCLI):
@@ -114,15 +127,15 @@ class LoGCLI(LightningCLI):
         except argparse.ArgumentError as error:
             raise UserError(str(error)) from None
         self.ckpt_path: Path | None = given.ckpt_path
-        self._stamp: dict[str, Any] | None = None
+        self.stamp: dict[str, Any] | None = None
         if self.ckpt_path is None:
             layers = [read_config(name) for name in ("log", "default")]
         else:
             checkpoint = read_checkpoint(self.ckpt_path)
-            self._stamp, self.resumable = checkpoint[KEY], "optimizer_states" in checkpoint
+            self.stamp, self.resumable = checkpoint[KEY], "optimizer_states" in checkpoint
             self.saved_step: int = checkpoint["global_step"]
-            self._stored = stored_config(checkpoint)
-            layers = [self.from_checkpoint(self._stored)]
+            self.stored = stored_config(checkpoint)
+            layers = [self.from_checkpoint(self.stored)]
         texts = [json.dumps(layer) for layer in layers]
         for name in given.config:  # as in any LightningCLI, it may be the settings themselves
             inline = name.startswith("{")
@@ -146,10 +159,10 @@ class LoGCLI(LightningCLI):
         self.story = find_game(self.config.data.game)
         self.config.data.game = self.story.spec
         self.config.data.seed = self.config.seed_everything  # it may just have been drawn
-        if self._stamp is None:
+        if self.stamp is None:
             return
-        was, now = flatten(self._stored), flatten(self.settings())
-        if self.story.checksum != self._stamp["story"]:
+        was, now = flatten(self.stored), flatten(self.settings())
+        if self.story.checksum != self.stamp["story"]:
             raise UserError(
                 f"data.game: {self.ckpt_path} was trained on {was['data.game']}, and "
                 f"{self.story.spec} is another story file."
@@ -162,17 +175,11 @@ class LoGCLI(LightningCLI):
                 )
 
     def instantiate_classes(self) -> None:
-        try:
+        with _as_user_error():
             self.config_init = self.parser.instantiate(self.config)
-            self.model, self.datamodule = self.config_init.model, self.config_init.data
-            if not self.check_only:
-                self.trainer = self.instantiate_trainer()
-        except (ValueError, MisconfigurationException) as error:
-            # jsonargparse wraps what a constructor raises in several lines of its own.
-            cause: BaseException | None = error
-            while cause is not None and not isinstance(cause, UserError):
-                cause = cause.__cause__
-            raise UserError(str(cause or error)) from None
+        self.model, self.datamodule = self.config_init.model, self.config_init.data
+        if not self.check_only:
+            self.trainer = self.instantiate_trainer()
 
     def trainer_overrides(self, given: Namespace) -> dict[str, Any]:
         """Trainer arguments that the command works out for itself."""
@@ -195,7 +202,8 @@ class LoGCLI(LightningCLI):
             "use_distributed_sampler": False,
             "num_sanity_val_steps": given.num_sanity_val_steps or 0,
         }
-        return super().instantiate_trainer(**overrides | self.trainer_overrides(given))
+        with _as_user_error():
+            return super().instantiate_trainer(**overrides | self.trainer_overrides(given))
 
 
 def as_list(value: Any) -> list[Any]:

@@ -18,6 +18,7 @@ from loga_pl.errors import UserError
 from loga_pl.files import lock_folder, write_atomically
 from loga_pl.games.catalog import find_game
 from loga_pl.processes import available_cores
+from loga_pl.training.run_folder import LAST
 
 RECORD = "sweep.json"
 OWN_FLAGS = {
@@ -31,24 +32,30 @@ OWN_FLAGS = {
 MACHINE = ("data.workers", "data.threads", "save_every", "trainer.accelerator")
 
 
-def _check(grid: Grid, *flags: str) -> dict[str, Any]:
-    """The settings that `fit` would use. Nothing is built for the devices, which may be remote."""
-    cli = FitCLI([*grid.flags, *flags], check_only=True)
-    return {key: value for key, value in flatten(cli.settings()).items() if key != "data.game"}
+def _check(grid: Grid, *arguments: str) -> dict[str, Any]:
+    """The settings that `fit` would use."""
+    cli = FitCLI(arguments, check_only=True)
+    if grid.slurm is None:  # a cluster's devices are not here to be checked
+        cli.instantiate_trainer()
+    return flatten(cli.settings())
 
 
-def _agent(name: str) -> tuple[str, list[str]]:
-    """Its name in folders and reports, and the flags that choose it."""
+def _agent(grid: Grid, name: str) -> tuple[str, list[str]]:
+    """Its name in folders and reports, and `fit`'s arguments for it."""
     if name in shipped("recipes"):
         raise UserError(f"'{name}' is a recipe, not an agent. Use --config {name}.")
     file = find_config(name)
     label = str(read_yaml(file).get("agent", file.stem))
-    return label, [f"--config={name}", f"--agent={label}"]
+    # The sweep's settings go on top of a shipped agent, and the user's own agent on top of them.
+    config = f"--config={name}"
+    ordered = [config, *grid.flags] if name in shipped("agents") else [*grid.flags, config]
+    return label, [*ordered, f"--agent={label}"]
 
 
 def _refuse_changes(record: Path, settings: dict[str, dict[str, Any]]) -> None:
     """More games, agents or seeds may join a folder; other settings may not."""
-    stored = json.loads(record.read_bytes()) if record.exists() else {}
+    begun = record.exists() and any(record.parent.glob(f"*/{LAST}"))
+    stored = json.loads(record.read_bytes()) if begun else {}
     for name in (name for name in settings if name in stored):
         for key, was in stored[name].items():
             if key not in MACHINE and (now := settings[name].get(key)) != was:
@@ -77,16 +84,21 @@ def run_grid(grid: Grid) -> int:
     for flag in grid.flags:
         if (name := flag.partition("=")[0]) in OWN_FLAGS:
             raise UserError(f"A sweep sets {name} itself. Use {OWN_FLAGS[name]}.")
-    stories, agents = [*map(find_game, grid.games)], [*map(_agent, grid.agents)]
-    shared, *_ = (_check(grid, f"--data.game={story.spec}") for story in stories)
+    shared = _check(grid, *grid.flags)
     if shared["agent"].removesuffix(MODIFIED) != "log":
         raise UserError(f"In a sweep, name the agent with --agents {shared['agent']}.")
+    stories, agents = [*map(find_game, grid.games)], [_agent(grid, name) for name in grid.agents]
+    for story in stories:
+        _check(grid, *grid.flags, f"--data.game={story.spec}")
     settings = {"": shared} | {label: _check(grid, *flags) for label, flags in agents}
+    for name, unset in (("data.game", "tidemill"), ("seed_everything", 0)):
+        if any(each[name] != unset for each in settings.values()):
+            raise UserError(f"A sweep sets {name} itself. Use {OWN_FLAGS[f'--{name}']}.")
     machine = [f"--{key}={'null' if shared[key] is None else shared[key]}" for key in MACHINE]
     jobs = [
         Job(
             grid.out.absolute() / f"{story.name}-{label}-seed{seed}",
-            [*grid.flags, *flags, f"--data.game={story.spec}", f"--seed_everything={seed}"],
+            [*flags, f"--data.game={story.spec}", f"--seed_everything={seed}"],
             machine,
         )
         for seed in grid.seeds  # outermost, so that a sweep cut short has every cell

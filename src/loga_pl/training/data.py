@@ -163,6 +163,7 @@ class GameData(LightningDataModule):
         return DataLoader(trials, batch_size=None, generator=torch.Generator())
 
     def state_dict(self) -> dict[str, Any]:
+        self.stream.update_priorities()
         own = {
             "pool": self.stream.pool.state_dict(),
             "replay": self.stream.replay.state_dict(),

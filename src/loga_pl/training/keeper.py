@@ -36,7 +36,7 @@ class RunKeeper(Checkpoint):
     Args:
         recorder: The run's history.
         config: The text of config.yaml.
-        labels: The run's `agent`, `recipe` and `seed`.
+        labels: The run's `agent`, `recipe`, `seed` and `changes`.
         path: The folder; None for a new one under `checkpoints/`.
         resumed_from: The checkpoint that `fit` was given.
         save_every: Seconds between checkpoints.
@@ -60,11 +60,17 @@ class RunKeeper(Checkpoint):
         self._best = -math.inf
         self._signal = 0
 
-    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+    def open(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        """The `setup` hook of a first callback, since the user's may need a logger in theirs."""
         assert isinstance(pl_module, LoGModule)
         self._module, self._trainer = pl_module, trainer
-        if stage == "fit":
-            self.path, self._best = on_rank_zero(trainer, self._claim)
+        if stage != "fit":
+            return
+        self.path, self._best = on_rank_zero(trainer, self._claim)
+        if self._tensorboard:
+            board = TensorBoardLogger(self.path, name="", version="", default_hp_metric=False)
+            board.save = lambda: None  # type: ignore[method-assign]  # config.yaml does its job
+            trainer.loggers = [*trainer.loggers, board]
 
     def _claim(self) -> tuple[Path, float]:
         if self._wanted is None:
@@ -80,10 +86,6 @@ class RunKeeper(Checkpoint):
 
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._recorder.in_folder(lambda folder: folder.rewind_events(self._event_sizes))
-        if self._tensorboard:
-            board = TensorBoardLogger(self.path, name="", version="", default_hp_metric=False)
-            board.save = lambda: None  # type: ignore[method-assign]  # config.yaml does its job
-            trainer.loggers = [*trainer.loggers, board]
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._catch_signals()

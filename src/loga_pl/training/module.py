@@ -80,9 +80,7 @@ class LoGModule(LightningModule):
 
     def training_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
         losses, q, errors = self.losses(batch)
-        replay = self.data.stream.replay
-        if replay.priorities is not None:
-            replay.update_priorities(errors.cpu().numpy())
+        self.data.stream.td_errors = errors
         parts = {f"loss/{name}": loss.detach() for name, loss in losses.items()}
         return {"loss": torch.stack(list(losses.values())).sum(), "train/q": q.mean(), **parts}
 

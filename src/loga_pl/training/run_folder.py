@@ -66,10 +66,11 @@ class RunFolder:
     @classmethod
     def new(cls, parent: Path, name: str, resumed_from: Path | None) -> "RunFolder":
         """`parent/name`, or else the first of `name-2`, `name-3`, ... that does not exist."""
+        parent.mkdir(parents=True, exist_ok=True)
         for number in itertools.count(1):
             path = parent / (name if number == 1 else f"{name}-{number}")
             try:
-                path.mkdir(parents=True)
+                path.mkdir()
             except FileExistsError:
                 continue
             break

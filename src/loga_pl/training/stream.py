@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from torch import Tensor
 from torch.utils.data import IterableDataset
 
 from loga_pl.envs.actor import Episode, Observation, Transition
@@ -49,6 +50,7 @@ class ExperienceStream(IterableDataset[Batch]):
         self.pool, self.replay, self.rng = pool, replay, rng
         self._explorer, self._batch_size = explorer, batch_size
         self.finder_counts: Counter[str] = Counter()
+        self.td_errors: Tensor | None = None  # of the last batch, still on the device
         self._news = News()
 
     def __iter__(self) -> Iterator[Batch]:
@@ -91,8 +93,14 @@ class ExperienceStream(IterableDataset[Batch]):
             news.sums["entropy"] += entropy(policies[game])
             if (episode := steps[game].episode) is not None:
                 news.episodes.append((len(news.steps), game, episode))
+        self.update_priorities()  # now, since acting has just waited for the device anyway
         self.replay.add(steps)
         return len(moved)
+
+    def update_priorities(self) -> None:
+        if self.td_errors is not None and self.replay.priorities is not None:
+            self.replay.update_priorities(self.td_errors.cpu().numpy())
+        self.td_errors = None
 
     def take_news(self) -> News:
         news, self._news = self._news, News()
