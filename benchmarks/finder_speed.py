@@ -68,7 +68,7 @@ def measure(game: str, steps: int, samples: int, seed: int) -> str:
                 theirs = stock.effects(answer[0]).keys()
                 wanted += len(theirs)
                 offered += len(theirs & stock.effects(actions).keys())
-        scene = emulator.play(scene, player.choose(actions, scene.score))
+        scene = scene.after(player.choose(actions, scene.score))
         if not scene.playable or len(player.path) == EPISODE_STEPS:
             player.new_episode()
             scene = emulator.start(None)

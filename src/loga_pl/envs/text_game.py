@@ -111,7 +111,7 @@ class TextGameEnv(gym.Env[Observation, str]):
         emulator, before = self.finder.emulator, self._scene
         scene = emulator.play(before, action)
         if fault := scene.faulted:
-            log.info("%r hung or halted %s; the episode is truncated", action, self.story.name)
+            log.debug("%r hung or halted %s; the episode is truncated", action, self.story.name)
             scene = emulator.restore(before.state, "")
         self._scene = scene
         self._steps += 1

@@ -100,7 +100,7 @@ class Finder:
         def idle(command: str) -> Scene:
             return emulator.attempt(scene, command, idle=True)
 
-        prelude = lib.search_begin(emulator.machine, scene.state, emulator.trial_budget)
+        prelude = lib.search_begin(emulator.machine, self._search_ref, scene.state)
         nouns = self._nouns.identify(
             [idle("look").text, idle("inventory").text],
             [thing for thing in things[1:] if thing.number != emulator.player],

@@ -48,7 +48,6 @@ class Search(c.Structure):
         ("remember", c.c_int32),
         ("budget", c.c_int64),
         ("idle_effect", c.c_uint64),
-        ("commands_run", c.c_int64),
     )
 
 
@@ -80,7 +79,7 @@ def _bind() -> c.CDLL:
         "machine_play": (None, ref, text, text, long, ref, ref),
         "machine_nearby": (int_, ref, text, ref),
         "search_recall": (c.c_int64, ref, text, key),
-        "search_begin": (key, ref, text, long),
+        "search_begin": (key, ref, ref, text),
         "search_sweep": (int_, ref, ref, text, key, int_, ref, ref, ref, int_, ref),
         "search_store": (None, ref, key, c.c_uint32, key),
     }.items():

@@ -102,6 +102,7 @@ static Verdict vet_stream(Machine *m, short stream, u16 table) {
 /* Prints packed text ourselves if it is plain, and otherwise sees that Frotz safely can. */
 static Verdict vet_text(Machine *m, u32 address, int print) {
     Text text;
+    if (!m->printed) m->trace.unprinted = m->trace.count;
     m->printed |= print;
     text.length = 0;
     text.is_plain = print && m->has_usual_alphabet;
@@ -159,6 +160,7 @@ static Verdict vet(Machine *m, const Op *op, const u16 *arguments) {
         return vet_text(m, (u32)first << m->packing, 1);
     case OP0 + 12: /* show_status */
     case VAR + 4:  /* read */
+        m->budget -= 100;
         return m->version <= 3 ? vet_name(m, word_at(m->memory, m->globals), 0) : ALLOW;
     }
     return ALLOW;

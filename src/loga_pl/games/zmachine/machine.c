@@ -133,7 +133,8 @@ int64_t search_recall(Search *search, const Snapshot *state, u64 key) {
 
 /* Starts the background afresh with a `wait`, which also shows where the main loop is. Returns a
  * hash of the code that gets to look at a command first: a room's own rules, or a bystander's. */
-u64 search_begin(Machine *m, const Snapshot *state, long budget) {
+u64 search_begin(Machine *m, Search *search, const Snapshot *state) {
+    long budget = search->budget;
     Outcome outcome;
     machine_try(m, state, "wait", budget, 0, NULL, &outcome);
     int is_usual_prompt = outcome.status == WAITING && m->pc == state->pc &&
@@ -142,6 +143,7 @@ u64 search_begin(Machine *m, const Snapshot *state, long budget) {
     memset(m->trace.background, 0, sizeof m->trace.background);
     memset(m->trace.prelude, 0, sizeof m->trace.prelude);
     machine_try(m, state, "wait", budget, 1, NULL, &outcome);
+    if (outcome.status == WAITING) learn_wanderers(m, &search->memo);
     u64 hash = 0;
     for (int i = 0; i < 64; i++) hash = mix(hash, m->trace.prelude[i]);
     return hash;

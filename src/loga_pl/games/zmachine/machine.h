@@ -73,6 +73,7 @@ typedef struct {
     int learning;      /* Whether this command is searched for more scratch. */
     int main_depth;    /* How many frames deep the story's main loop is, or -1. */
     int decided;       /* How many facts there were at the first change to the world, or -1. */
+    int unprinted;     /* How many there were at the first print. */
     u16 last_unequal[0x10000]; /* By address: where in `facts` its last NOT may be. */
     u8 known[0x10002]; /* Bits that the command has written, or whose first read is on record. */
     /* The instructions that read memory after parsing and before the first print. */

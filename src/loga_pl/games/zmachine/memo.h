@@ -7,7 +7,8 @@
 
 enum {
     /* The words that begin the array. */
-    USED = 0, EPOCH = 1, TRIALS = 2, SCRATCH = 3, BUCKETS = SCRATCH + 0x10000 / 8,
+    USED = 0, EPOCH = 1, TRIALS = 2, SCRATCH = 3, RISES = SCRATCH + 0x10000 / 8,
+    FALLS = RISES + 0x10000 / 8, BUCKETS = FALLS + 0x10000 / 8,
     BUCKET_COUNT = 1 << 18, FIRST_RECORD = BUCKETS + BUCKET_COUNT,
     /* How many notes a topic keeps: the ones that held most recently. */
     MAX_NOTES = 256,

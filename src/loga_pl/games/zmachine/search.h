@@ -16,7 +16,6 @@ typedef struct {
     int32_t template_count[3], remember;
     int64_t budget;
     u64 idle_effect; /* What a turn changes by merely passing. */
-    int64_t commands_run;
 } Search;
 
 typedef struct { u64 effect; int32_t template, first, second, objects; u32 condition; } Finding;
@@ -55,6 +54,18 @@ static void learn_scratch(Sweep *sweep) {
         u8 change = m->trace.start[at] ^ m->memory[at], earlier = sweep->disturbed[at];
         if (never_left_parser || (earlier && earlier != change)) mark_scratch(m, at);
         sweep->disturbed[at] = change;
+    })
+}
+
+/* Call after a `wait`. A byte that waiting often raises and often lowers follows something that
+ * wanders, and would spoil most answers. It is in the key once it is near. Clocks go one way. */
+static void learn_wanderers(Machine *m, Memo *memo) {
+    u8 *rises = (u8 *)(memo->words + RISES), *falls = (u8 *)(memo->words + FALLS);
+    m->trace.scratch = (u8 *)(memo->words + SCRATCH);
+    FOR_EACH_CHANGE(m, at, {
+        u8 *count = m->memory[at] > m->trace.start[at] ? &rises[at] : &falls[at];
+        *count += *count < 255;
+        if (rises[at] >= 64 && falls[at] >= 64) mark_scratch(m, at);
     })
 }
 
@@ -119,12 +130,14 @@ static u32 try_command(Sweep *sweep, Finding found, int *works) {
     /* Scratch is soon known, and looking for it takes as long as a short command. */
     trace->learning = ++memo->words[TRIALS] < 20000 || memo->words[TRIALS] % 17 == 0;
     Outcome outcome = rehearse(m, sweep->state, command, search->budget);
-    search->commands_run++;
     found.effect = outcome.effect;
     *works = outcome.effect && !outcome.took && outcome.effect != search->idle_effect;
 
     const Finding *better = NULL;
     if (search->remember) {
+        /* An ending's summary reads the clock and the score. */
+        if (outcome.status == ENDED && trace->decided < 0 && m->printed)
+            trace->decided = trace->unprinted;
         int decided = *works && trace->decided >= 0 && !search->idle_effect;
         /* A synonym stays one only if all that it read stays put. If that is much, rerun it. */
         if (*works && (!decided || trace->count <= trace->decided + 8))

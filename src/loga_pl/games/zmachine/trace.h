@@ -15,6 +15,11 @@ static inline int fact_holds(Fact fact, const u8 *ram) {
     return equal != ((fact & NOT) != 0);
 }
 
+INLINE u64 background_slot(u32 site, u16 address, u16 mask) {
+    u64 read = (u64)site << 32 | (u32)address << 16 | mask;
+    return read * 0x9e3779b97f4a7c15u >> (64 - BACKGROUND_BITS);
+}
+
 /* The bits of `mask` that make a new fact: not yet known, and not background. */
 static inline u16 new_bits(Machine *m, const Op *op, u16 address, u16 mask) {
     Trace *t = &m->trace;
@@ -22,9 +27,11 @@ static inline u16 new_bits(Machine *m, const Op *op, u16 address, u16 mask) {
     if (!unknown || address + 1u >= m->ram_bytes) return 0;
     /* Past the parser, a puzzle may ask the same routine as a description or a daemon does. */
     u32 site = op->pc + (m->least_depth <= t->main_depth ? m->call_path[(u8)m->frames] * 31 : 0);
-    u64 slot = ((u64)site << 32 | (u32)address << 16 | mask) * 0x9e3779b97f4a7c15u;
-    slot >>= 64 - BACKGROUND_BITS;
+    u64 slot = background_slot(site, address, mask);
     if (t->mode == BACKGROUND) {
+        /* A command that never leaves the parser draws the status line from there. */
+        u64 anywhere = background_slot(op->pc, address, mask);
+        t->background[anywhere / 8] |= 1 << anywhere % 8;
         t->background[slot / 8] |= 1 << slot % 8;
         u32 bit = op->pc * 0x9e3779b1u >> 20;
         if (!m->printed) t->prelude[bit / 64] |= 1ull << bit % 64;
