@@ -14,7 +14,7 @@ _WORD = re.compile(r"[a-z0-9]+(?:[-'][a-z0-9]+)*")
 _NOUN, _ADJECTIVE = 0x80, 0x20
 _FUNCTION_WORDS = """
     a an the and but or of to in on at is are all each every everything both other another any
-    some it its them they him his her he she you your yourself me my myself self i this that these
+    some it its them they him his her he she you your yourself me my myself i this that these
     those then there here with from for not no except as by
     one two three four five six seven eight nine ten"""
 _NEVER_NAMES = frozenset(_FUNCTION_WORDS.split())

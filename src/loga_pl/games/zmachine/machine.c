@@ -128,7 +128,7 @@ int64_t search_recall(Search *search, const Snapshot *state, u64 key) {
     Note *note;
     if (!position) return -1;
     visit(AT(Topic, position), 1);
-    return holding_notes(memo, AT(Topic, position), state->ram, &note, 1) ? note->value[0] : -1;
+    return holding_notes(memo, AT(Topic, position), state->ram, &note, 1) ? (int64_t)note->value[0] : -1;
 }
 
 /* Starts the background afresh with a `wait`, which also shows where the main loop is. Returns a
