@@ -101,7 +101,9 @@ def test_a_sweep_file_as_saved_on_windows(tmp_path, refused):
     assert read_grid([f"--file={file}"]).seeds == [4, 5]
     assert here("sweep", "--file", file, "--seeds", 6, *SMALL, "--trainer.max_steps=1") == 0
     config = (tmp_path / "tidemill-drrn-seed6/config.yaml").read_text()
-    assert all(line in config for line in ("discount: 0.5", "attention: true", "agent: drrn-modified"))
+    assert all(
+        line in config for line in ("discount: 0.5", "attention: true", "agent: drrn-modified")
+    )
     file.write_text("")
     assert "--out" in refused("sweep", "--file", file)
     file.write_text("seed: 3")

@@ -1,6 +1,7 @@
 """The finder, held against Jericho's recorded answers and against itself without a memory."""
 
 import json
+import os
 import random
 
 import pytest
@@ -49,11 +50,13 @@ def test_recorded_effects_are_offered(cases):
 
 @pytest.mark.parametrize("game", PAPER_GAMES)
 def test_a_full_memory_hides_no_step_of_the_walkthrough(suite, game):
+    """The whole walkthroughs take many minutes, so they are played only with LOGA_PL_LONG=1."""
+    length = None if os.environ.get("LOGA_PL_LONG") else 40
     emulator = Emulator(find_game(game))
     finder, plain = Finder(emulator), Finder(emulator, remember=False)
     walkthrough, chooser = Stock(emulator.story).env.get_walkthrough(), random.Random(0)
     scene = emulator.start(None)
-    for step, command in enumerate(walkthrough):
+    for step, command in enumerate(walkthrough[:length]):
         # Every earlier step is in the memory, and so is each room before its puzzle was solved.
         valid, detour = finder.valid_actions(scene), scene
         for _ in range(3 if step % 20 == 0 else 0):
