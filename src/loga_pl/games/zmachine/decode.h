@@ -96,7 +96,7 @@ static u32 decode_one(const Machine *m, Op *op, u32 pc) {
         if (!(byte & 64)) offset = ((offset ^ 32) - 32) * 256 + m->memory[pc++];
         op->branch_if = byte >> 7;
         /* Offsets 0 and 1 mean "return false" and "return true". */
-        op->destination = offset == 0 || offset == 1 ? offset : pc + offset - 2;
+        op->destination = offset == 0 || offset == 1 ? (u32)offset : pc + offset - 2;
     }
     if (shape & TEXT) {
         while (m->memory[pc] < 128) pc += 2;
