@@ -17,7 +17,7 @@ def config(folder):
 
 
 def test_a_run_fills_a_new_folder_and_prints_no_warning(tmp_path):
-    _, err = run("fit", *SMALL, "--trainer.max_steps=150", "--data.workers=1", cwd=tmp_path)
+    _, err = run("fit", *SMALL, "--trainer.max_steps=200", "--data.workers=1", cwd=tmp_path)
     assert err == "Run folder: checkpoints/tidemill-log-seed0\n"
     folder = tmp_path / "checkpoints/tidemill-log-seed0"
     names = {re.sub(r"\.out\..*", "", file.name) for file in folder.glob("[!.]*")}
@@ -29,13 +29,13 @@ def test_a_run_fills_a_new_folder_and_prints_no_warning(tmp_path):
     assert len(rows) > 100
     assert record["final_score"] == pytest.approx(fmean(int(row["score"]) for row in rows[-100:]))
     assert record["max_score"] == max(int(row["max_score"]) for row in rows)
-    assert (record["updates"], record["env_steps"], record["finished"]) == (150, 600, True)
-    assert 600 - 4 * 7 < sum(int(row["steps"]) for row in rows) <= 600
+    assert (record["updates"], record["env_steps"], record["finished"]) == (200, 800, True)
+    assert 800 - 4 * 7 < sum(int(row["steps"]) for row in rows) <= 800
     assert record["versions"]["torch"] == torch.__version__
 
     shown = curves(folder)
-    assert shown["train/final_score"][-1] == (150, pytest.approx(record["final_score"]))
-    assert shown["val/score"] == [(150, pytest.approx(record["validation_score"]))]
+    assert shown["train/final_score"][-1] == (200, pytest.approx(record["final_score"]))
+    assert shown["val/score"] == [(200, pytest.approx(record["validation_score"]))]
     assert shown["best_episode/text_summary"][-1][1].startswith("    ")
     assert {
         *("loss/td", "loss/inverse_dynamics", "loss/rebuild_action", "train/q", "train/entropy"),
