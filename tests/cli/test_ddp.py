@@ -33,6 +33,15 @@ class CompareRanks(Callback):
         print(f"{len(set(copies))} set of weights on {len(copies)} ranks")
 
 
+def torchrun(nodes):
+    """The command that starts two ranks in all, meeting on loopback."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    shape = [f"--nnodes={nodes}", f"--nproc-per-node={2 // nodes}"]
+    meeting = ["--master-addr=127.0.0.1", f"--master-port={port}"]
+    return [sys.executable, "-m", "torch.distributed.run", *shape, *meeting]
+
+
 def replay_sizes(folder):
     ranks = read_checkpoint(folder / "last.ckpt")["GameData"]["ranks"]
     return [len(rank["replay"]["recent"]["columns"]["reward"]) for rank in ranks]
@@ -48,20 +57,26 @@ def test_two_ranks_resume_exactly(tmp_path):
     assert summary(tmp_path / "halves")["env_steps"] == 26 * 4 * 2
 
 
-@pytest.mark.parametrize("agent", ["log", "log-no-att", "drrn", "obs-hash", "log-no-text"])
-def test_ranks_keep_equal_weights_and_play_different_episodes(agent, tmp_path, capsys):
+def test_ranks_keep_equal_weights_and_play_different_episodes(tmp_path, capsys):
+    """For each kind of network. One launch runs them all, since starting ranks is slow."""
     # One rank validates nothing, or one episode fewer than the other.
-    uneven = f"--data.validation.episodes={1 if agent == 'drrn' else 7}"
-    check = "--trainer.callbacks+=tests.cli.test_ddp.CompareRanks"
-    out, _ = run(*small(tmp_path, 20, *TWO_RANKS, "-c", agent, check, uneven), **WITH_TESTS)
-    assert "1 set of weights on 2 ranks" in out
-    played = [
-        [(r["updates"], r["env"]) for r in episodes(tmp_path) if r["rank"] == k] for k in "01"
+    agents = {"log": 7, "log-no-att": 7, "drrn": 1, "obs-hash": 7, "log-no-text": 7}
+    flags = [*TWO_RANKS, "--trainer.callbacks+=tests.cli.test_ddp.CompareRanks"]
+    fits = [
+        small(tmp_path / agent, 20, *flags, "-c", agent, f"--data.validation.episodes={count}")
+        for agent, count in agents.items()
     ]
-    assert all(played) and played[0] != played[1]
-    assert here("validate", "--ckpt_path", tmp_path / "last.ckpt") == 0
-    alone = float(re.search(r"val/score +(\S+)", capsys.readouterr().out)[1])
-    assert alone == pytest.approx(summary(tmp_path)["validation_score"], abs=1e-4)
+    script = tmp_path / "fits.py"
+    script.write_text(f"from loga_pl.cli.main import main\nassert not any(map(main, {fits!r}))")
+    out = subprocess.check_output([*torchrun(nodes=1), script], text=True, **WITH_TESTS)
+    assert out.count("1 set of weights on 2 ranks") == 2 * len(agents)
+    for folder in (tmp_path / agent for agent in agents):
+        rows = episodes(folder)
+        played = [[(r["updates"], r["env"]) for r in rows if r["rank"] == k] for k in "01"]
+        assert all(played) and played[0] != played[1]
+        assert here("validate", "--ckpt_path", folder / "last.ckpt") == 0
+        alone = float(re.search(r"val/score +(\S+)", capsys.readouterr().out)[1])
+        assert alone == pytest.approx(summary(folder)["validation_score"], abs=1e-4)
 
 
 def test_another_number_of_devices_keeps_the_experience(tmp_path, capsys):
@@ -76,10 +91,7 @@ def test_another_number_of_devices_keeps_the_experience(tmp_path, capsys):
 
 
 def test_two_nodes_by_torchrun_on_loopback(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", "--nproc-per-node=1"]
-    launch += ["--master-addr=127.0.0.1", f"--master-port={port}"]
+    launch = torchrun(nodes=2)
     fit = small(tmp_path, 10, "--trainer.num_nodes=2", "--trainer.strategy=ddp")
     nodes = [subprocess.Popen([*launch, f"--node-rank={i}", "-m", "loga_pl", *fit]) for i in (0, 1)]
     assert [node.wait(300) for node in nodes] == [0, 0]
