@@ -17,7 +17,7 @@ test: install
 
 .venv/.pinned: requirements.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile -r requirements.txt
+	$(BIN)/pip install --quiet -r requirements.txt
 	touch $@
 
 .venv/.built: .venv/.pinned pyproject.toml setup.py $(C_SOURCES)
