@@ -1,6 +1,5 @@
 """`loga-pl fit`"""
 
-import logging
 import re
 from pathlib import Path
 from typing import Any
@@ -16,8 +15,6 @@ from loga_pl.errors import UserError, require_within
 from loga_pl.training.keeper import RunKeeper
 from loga_pl.training.progress import ScoreBar
 from loga_pl.training.recorder import Recorder
-
-log = logging.getLogger(__name__)
 
 DEFAULT_BUDGET = 96_000  # game steps, unless the story's profile gives its own
 MODIFIED = "-modified"
