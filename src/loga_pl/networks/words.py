@@ -32,7 +32,7 @@ class WordEmbedding(nn.Module):
     """A word's vector is the sum of the two learned rows that its id names.
 
     One row a word would need a table of millions to keep a game's words apart. With two, a 2 MB
-    table does, and the optimizer's pass over it costs a millisecond.
+    table does, and the optimizer's pass over it stays cheap.
     """
 
     def __init__(self, size: int) -> None:
