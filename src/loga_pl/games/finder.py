@@ -17,7 +17,7 @@ from loga_pl.hashing import stable_hash
 
 ActionSet = Literal["default", "extended"]
 
-MEMORY_WORDS = 12 * 2**20
+MEMORY_WORDS = 48 * 2**20
 MAX_ANSWERS = 200_000
 _MAX_FINDINGS = 2**16
 _META_VERB = 0x02
