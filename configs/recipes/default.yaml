@@ -23,3 +23,4 @@ data:
     priority_exponent: 0.6
     importance_exponent: 0.4
     n_step: 3
+  frontier: null

@@ -48,6 +48,7 @@ def read_run(folder: Path, name: str) -> Run:
         with (folder / CURVE).open(encoding="utf-8-sig", newline="") as file:
             rows = list(csv.DictReader(file))
         settings = flatten(read_yaml(folder / CONFIG))
+        settings.pop("data.frontier", None)  # null, or absent in a run of format 1
         own = ("folder", "protocol", "settings", "curve")
         return Run(
             name,

@@ -18,6 +18,10 @@ from loga_pl.training.recorder import Recorder
 
 DEFAULT_BUDGET = 96_000  # game steps, unless the story's profile gives its own
 MODIFIED = "-modified"
+# A run may change these and keep its agent's and its recipe's name.
+FREE = (
+    "agent", "recipe", "trainer.max_steps", "trainer.val_check_interval", "data.validation.greedy",
+)  # fmt: skip
 
 
 def honest_label(label: str, kind: str, settings: dict[str, Any]) -> str:
@@ -27,8 +31,7 @@ def honest_label(label: str, kind: str, settings: dict[str, Any]) -> str:
     if label not in shipped(kind):
         return label
     now, defined = flatten(settings), flatten(read_yaml(shipped(kind)[label]))
-    free = ("agent", "recipe", "trainer.max_steps", "trainer.val_check_interval")
-    same = all(now.get(name) == value for name, value in defined.items() if name not in free)
+    same = all(now.get(name) == value for name, value in defined.items() if name not in FREE)
     filled_in = any(name.startswith(f"{empty}.") for empty in defined for name in now)
     return label if same and not filled_in else label + MODIFIED
 
@@ -52,6 +55,8 @@ class FitCLI(LoGCLI):
                 f"trainer.max_steps is {self.config.trainer.max_steps}, but {self.ckpt_path} is "
                 f"already at update {self.saved_step}."
             )
+        if self.stamp and bool(self.stored["data"]["frontier"]) != bool(self.config.data.frontier):
+            raise UserError("A resume cannot switch data.frontier on or off. Start a new run.")
         if self.config.trainer.max_steps != -1:
             require_within("trainer.max_steps", self.config.trainer.max_steps, 1, 10**9)
         interval = self.config.trainer.val_check_interval
@@ -95,7 +100,8 @@ class FitCLI(LoGCLI):
         config, trainer = self.config, self.trainer
         if config.trainer.max_steps == -1:
             budget = self.story.training_steps or DEFAULT_BUDGET
-            config.trainer.max_steps = max(1, budget // (config.data.num_envs * trainer.world_size))
+            steps_an_update = self.datamodule.steps_an_update * trainer.world_size
+            config.trainer.max_steps = max(1, budget // steps_an_update)
             trainer.fit_loop.epoch_loop.max_steps = config.trainer.max_steps
         text = yaml.safe_dump(self.settings(), sort_keys=False)
         self.files.stamp = {"config": text, "story": self.story.checksum, "changes": self.changes}

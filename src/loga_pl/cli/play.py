@@ -32,6 +32,7 @@ def _parser() -> Parser:
     parser.add_argument("--seed", type=int, default=0, help="for drawing actions and game seeds")
     parser.add_argument("--delay", type=float, help="seconds a turn (default: 1 in a terminal)")
     parser.add_argument("--transcript", type=path, metavar="FILE", help="save the episode as text")
+    parser.add_argument("--commands", type=path, metavar="FILE", help="save them, one a line")
     parser.add_argument(
         "--map", type=path, metavar="FILE", help="draw it: .dot, .png, .svg or .pdf"
     )
@@ -75,7 +76,7 @@ def main(argv: list[str]) -> int:
     args = _parser().parse(argv)
     require_within("--seed", args.seed, 0, 2**32 - 1)
     require_within("--delay", args.delay or 0, 0, 3600)
-    for file in (args.transcript, args.map):
+    for file in (args.transcript, args.commands, args.map):
         if file and (file.is_dir() or not file.parent.is_dir()):
             raise UserError(f"Cannot write {file}: name a file in a folder that exists.")
 
@@ -92,10 +93,14 @@ def main(argv: list[str]) -> int:
     turns: list[Turn] = []
     with suppress(EOFError, KeyboardInterrupt):
         _episode(env, agent, args, turns)
-    print(f"\nScore {turns[-1].info['score']} of {env.story.max_score} in {len(turns) - 1} steps.")
+    steps = "1 step" if len(turns) == 2 else f"{len(turns) - 1} steps"
+    print(f"\nScore {turns[-1].info['score']} of {env.story.max_score} in {steps}.")
     if args.transcript:
         write_atomically(args.transcript, transcript(turns))
         print(f"Wrote {args.transcript}")
+    if args.commands:
+        write_atomically(args.commands, "".join(f"{turn.command}\n" for turn in turns[1:]))
+        print(f"Wrote {args.commands}")
     if args.map:
         files = save_map(turns, args.map)
         more = "" if len(files) > 1 else ". Install Graphviz to get a picture too."

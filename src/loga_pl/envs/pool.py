@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from loga_pl.envs.actor import Plan, Step
+from loga_pl.envs.actor import Order, Plan, Step
 from loga_pl.envs.worker import ActorLostError, LocalActor, RemoteActor
 from loga_pl.errors import UserError
 from loga_pl.hashing import stable_hash
@@ -36,7 +36,7 @@ class ActorPool:
         workers: int,
         state: Mapping[str, Any] | None = None,
     ) -> None:
-        count = max(workers, 1)
+        self.games, count = len(seeds), max(workers, 1)
         bounds = [len(seeds) * i // count for i in range(count + 1)]
         self._shares = [slice(*pair) for pair in pairwise(bounds)]
         finders, games = (state["finders"], state["games"]) if state else ([None], [])
@@ -88,10 +88,10 @@ class ActorPool:
             counts.update(finder)
         return steps, counts
 
-    def send(self, actions: Sequence[str]) -> None:
+    def send(self, orders: Sequence[Order]) -> None:
         self._reports = [None] * len(self.actors)
         for actor, share in zip(self.actors, self._shares, strict=True):
-            actor.ask("step", actions[share])
+            actor.ask("step", orders[share])
 
     def state_dict(self) -> dict[str, Any]:
         """The state once the steps under way are done. `receive` still returns those steps."""

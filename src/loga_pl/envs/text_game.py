@@ -102,10 +102,17 @@ class TextGameEnv(gym.Env[Observation, str]):
         self._graph.reset()
         if self.state_hash:
             self.state_hash.reset()
-        return self._observe(self._scene, fault=False)
+        return self._observe(self._scene, fault=False, search=True)
 
     def step(self, action: str) -> tuple[Observation, float, bool, bool, Info]:
         """Play any command. One that cannot be typed raises `UserError` and changes nothing."""
+        return self._play(action, search=True)
+
+    def skim(self, action: str) -> tuple[Observation, float, bool, bool, Info]:
+        """`step`, for a caller who knows the next command: `valid_actions` is left empty."""
+        return self._play(action, search=False)
+
+    def _play(self, action: str, search: bool) -> tuple[Observation, float, bool, bool, Info]:
         if self._over or self._scene is None:
             raise gym.error.ResetNeeded("No episode is in progress: call reset() first.")
         emulator, before = self.finder.emulator, self._scene
@@ -117,10 +124,10 @@ class TextGameEnv(gym.Env[Observation, str]):
         self._steps += 1
         truncated = not scene.ended and (fault or self._steps >= self.step_limit)
         self._over = scene.ended or truncated
-        observation, info = self._observe(scene, fault)
+        observation, info = self._observe(scene, fault, search)
         return observation, float(scene.score - before.score), scene.ended, truncated, info
 
-    def _observe(self, scene: Scene, fault: bool) -> tuple[Observation, Info]:
+    def _observe(self, scene: Scene, fault: bool, search: bool) -> tuple[Observation, Info]:
         feedback = scene.text.strip()
         # A finished game answers everything with "RESTART, RESTORE or QUIT".
         inventory = scene.after("inventory").text.strip() if scene.playable else ""
@@ -132,7 +139,7 @@ class TextGameEnv(gym.Env[Observation, str]):
         room, nearby = self._graph.location
         info = {
             "score": scene.score,
-            "valid_actions": self.finder.valid_actions(scene) if scene.playable else [],
+            "valid_actions": self.finder.valid_actions(scene) if search and scene.playable else [],
             "location_hash": self._graph.location_hash,
             "map_hash": self._graph.map_hash,
             "state_hashes": hashes,

@@ -30,6 +30,12 @@ class QNetwork(nn.Module, ABC):
     def q_values(self, encoding: Any, states: np.ndarray, actions: np.ndarray) -> Tensor:
         """Q of each state and action, which index `inputs.states` and `inputs.actions`: [pairs]."""
 
+    def q_values_to_teach(
+        self, encoding: Any, states: np.ndarray, actions: np.ndarray
+    ) -> tuple[Tensor, Tensor | float]:
+        """`q_values` for the frontier's imitation, and any loss that helps to fit it."""
+        return self.q_values(encoding, states, actions), 0.0
+
     def curiosity(self, encoding: Any, moves: Moves) -> Tensor | None:
         """A bonus to add to each move's reward, [moves], if the network has one."""
         return None

@@ -93,7 +93,7 @@ class DRRN(QNetwork):
         states = inputs.states[:, : self.state_texts] + starts[: self.state_texts]
         return Encoding(texts, states, int(starts[-2]), hashes)
 
-    def q_values(self, encoding: Encoding, states: np.ndarray, actions: np.ndarray) -> Tensor:
+    def _hidden_sums(self, encoding: Encoding, states: np.ndarray, actions: np.ndarray) -> Tensor:
         texts, actions = encoding.states[states], actions + encoding.first_action
         if self.attention is None:
             read = encoding.summary(texts)
@@ -103,8 +103,23 @@ class DRRN(QNetwork):
         if encoding.hashes is not None:
             parts.append(take(encoding.hashes, states))
         parts.append(encoding.summary(actions))
-        q: Tensor = self.output(self.hidden(torch.cat(parts, 1)).relu())
+        sums: Tensor = self.hidden(torch.cat(parts, 1))
+        return sums
+
+    def q_values(self, encoding: Encoding, states: np.ndarray, actions: np.ndarray) -> Tensor:
+        q: Tensor = self.output(self._hidden_sums(encoding, states, actions).relu())
         return q.squeeze(1)
+
+    def q_values_to_teach(
+        self, encoding: Encoding, states: np.ndarray, actions: np.ndarray
+    ) -> tuple[Tensor, Tensor | float]:
+        """The loss keeps each hidden unit near its bend.
+
+        TD learning leaves most units always on or always off. Q is then a sum in which a hash
+        cannot change the order of the actions, and states that read alike cannot be taught apart.
+        """
+        sums = self._hidden_sums(encoding, states, actions)
+        return self.output(sums.relu()).squeeze(1), sums.float().mean(0).square().mean()
 
     def curiosity(self, encoding: Encoding, moves: Moves) -> Tensor | None:
         if self.inverse_dynamics is None:

@@ -8,6 +8,7 @@ import numpy as np
 from loga_pl.envs.actor import Observation, Transition
 
 Stretch = Sequence[Transition]  # a transition, and those after it that its TD target adds up
+Example = tuple[Observation, str]  # a state, and the command to imitate in it
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,9 @@ class Layout:
 class Batch:
     """Transitions for one update. It stays on the host; the network moves what it needs."""
 
-    def __init__(self, stretches: Sequence[Stretch], weights: np.ndarray) -> None:
+    def __init__(
+        self, stretches: Sequence[Stretch], weights: np.ndarray, examples: Sequence[Example] = ()
+    ) -> None:
         layout, size = Layout(), len(stretches)
         going_on: dict[Observation, int] = {}
         self.moves = layout.moves([stretch[0] for stretch in stretches])
@@ -90,6 +93,9 @@ class Batch:
             ]
         )
         self.next_menus = layout.menus(list(going_on))
+        self.lesson_menus = layout.menus([seen for seen, _ in examples])
+        # [examples] where in its menu each example's command stands
+        self.answers = np.array([seen.actions.index(command) for seen, command in examples], int)
         self.inputs = layout.inputs()
         self.lengths = np.array([len(stretch) for stretch in stretches])
         self.rewards, self.bonuses = np.zeros((2, size, self.lengths.max()))  # padded with 0

@@ -67,13 +67,14 @@ class Replay:
 
     def add(self, steps: Sequence[Step]) -> None:
         """Take in one step of each game."""
-        for game, (transition, episode, _) in enumerate(steps):
-            if transition is None:
+        for game, step in enumerate(steps):
+            if step.transition is None or step.abandoned:
                 self._unfinished.pop(game, None)
-                continue
-            self._unfinished[game].append(transition)
-            if episode is not None:
-                self._offer(self._unfinished.pop(game), episode.score)
+                self._behind.pop(game, None)
+            if step.transition is not None:
+                self._unfinished[game].append(step.transition)
+            if step.episode is not None:
+                self._offer(self._unfinished.pop(game), step.episode.score)
         moved = {game: step.transition for game, step in enumerate(steps) if step.transition}
         ring = self.recent
         for i, game in enumerate(moved):

@@ -16,8 +16,9 @@ from pytorch_lightning.plugins import CheckpointIO
 
 from loga_pl.errors import UserError, did_you_mean
 from loga_pl.files import write_atomically
+from loga_pl.training.migrations import MIGRATIONS
 
-FORMAT = 1
+FORMAT = 2
 KEY = "loga_pl"  # holds the format, the run's config and the story's checksum
 
 
@@ -72,6 +73,10 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
             f"{path} has format {checkpoint[KEY]['format']}, from a newer loga-pl. "
             f"This one reads up to {FORMAT}; upgrade it."
         )
+    stamp = checkpoint[KEY]
+    while stamp["format"] < FORMAT:
+        MIGRATIONS[stamp["format"]](checkpoint, stamp)
+        stamp["format"] += 1
     return checkpoint
 
 

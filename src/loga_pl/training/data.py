@@ -12,6 +12,7 @@ from torch.utils.data import DataLoader
 from loga_pl.envs.actor import Plan
 from loga_pl.envs.pool import ActorPool
 from loga_pl.errors import UserError, require_within
+from loga_pl.frontier.explorer import Frontier, FrontierSettings
 from loga_pl.games.catalog import find_game
 from loga_pl.hashing import stable_hash
 from loga_pl.processes import cores_per_rank, default_threads, default_workers
@@ -53,6 +54,7 @@ class GameData(LightningDataModule):
         state_hash: What stands in for the hidden state; null for nothing.
         num_envs: Games on each device. Each takes one step before each update.
         batch_size: Transitions in each update, on each device.
+        frontier: Switches on return-then-explore; null plays every episode from the start.
         workers: Actor processes on each device; 0 plays in the learner's; null suits the machine.
         threads: The learner's torch threads on each device; null suits the machine.
         seed: Decides every draw of the actors and the replay.
@@ -69,6 +71,7 @@ class GameData(LightningDataModule):
         batch_size: int = 64,
         replay: ReplaySettings = ReplaySettings(),  # noqa: B008
         validation: ValidationSettings = ValidationSettings(),  # noqa: B008
+        frontier: FrontierSettings | None = None,
         workers: int | None = None,
         threads: int | None = None,
         seed: int = 0,
@@ -89,7 +92,8 @@ class GameData(LightningDataModule):
         }
         self.hash_count = state_hash.size if state_hash else 0
         self.num_envs, self.batch_size, self.seed = num_envs, batch_size, seed
-        self.replay, self.validation = replay, validation
+        self.replay, self.validation, self.frontier = replay, validation, frontier
+        self.steps_an_update = num_envs * (frontier.pace if frontier else 1)  # on each device
         self.workers, self.threads = workers, threads
         self._stream: ExperienceStream | None = None
         self._saved: list[dict[str, Any]] = []
@@ -134,13 +138,28 @@ class GameData(LightningDataModule):
         goes_on = rank < len(saved)
         if own and not goes_on:
             own[0]["pool"] |= {"games": [], "replaced": 0}
+        pool = ActorPool(self.env_settings, seeds, self.workers, own[0]["pool"] if own else None)
+        frontier = None
+        if self.frontier:
+            (opening, *_), _ = pool.receive()
+            limit, luck = (
+                self.env_settings["step_limit"],
+                self.env_settings["game_seed"] == "random",
+            )
+            frontier = Frontier(
+                self.frontier, opening, limit, luck, stable_hash(f"{name} frontier")
+            )
+            if own:
+                frontier.load([state["frontier"] for state in own], self.num_envs * goes_on)
         stream = ExperienceStream(
-            ActorPool(self.env_settings, seeds, self.workers, own[0]["pool"] if own else None),
+            pool,
             Replay(self.replay, self.hash_count),
             module.explore,
             self.batch_size,
             module.novelty,
             rng,
+            frontier,
+            self.trainer.global_step,
         )
         if own:
             stream.replay.load([state["replay"] for state in own])
@@ -168,6 +187,7 @@ class GameData(LightningDataModule):
             "pool": self.stream.pool.state_dict(),
             "replay": self.stream.replay.state_dict(),
             "novelty": self.stream.novelty.state_dict(),
+            "frontier": self.stream.frontier and self.stream.frontier.state_dict(),
             "rng": self.stream.rng.bit_generator.state,
             "torch_rng": torch.get_rng_state().numpy(),
         }

@@ -59,7 +59,7 @@ class History:
             for batch, game, episode in news.episodes:
                 ended[batch].append((rank, game, episode))
             for name, total in news.sums.items():
-                self.measure(f"train/{name}", total, sum(news.steps))
+                self.measure(f"train/{name}", total, news.transitions)
         first = len(self.episodes)
         for batch, steps in enumerate(zip(*(news.steps for news in ranks), strict=True)):
             self.updates += 1

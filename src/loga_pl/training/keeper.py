@@ -26,10 +26,6 @@ from loga_pl.training.run_folder import BEST, CONFIG, LAST, RunFolder, resume_co
 log = logging.getLogger(__name__)
 
 
-class Interrupted(SystemExit):
-    """A signal stopped the run, after it was saved."""
-
-
 class RunKeeper(Checkpoint):
     """Lightning calls `Checkpoint` callbacks last, when the step is wholly done.
 
@@ -132,7 +128,7 @@ class RunKeeper(Checkpoint):
                     resume_command(self.path),
                 )
             # Launchers kill the whole job when any other rank fails, so those report success.
-            raise Interrupted(128 + number if self._trainer.is_global_zero else 0)
+            raise SystemExit(128 + number if self._trainer.is_global_zero else 0)
 
     def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._catch_signals()
@@ -181,6 +177,9 @@ class RunKeeper(Checkpoint):
         history, data = self._recorder.history, self._module.data
         validation = history.validations.get(history.updates, {})
         steps_left = (self._trainer.max_steps - history.updates) * self._trainer.world_size
+        budget = history.env_steps + steps_left * data.steps_an_update
+        if data.frontier:  # it leaves unspent what would not pay for its next returns
+            budget = self._trainer.max_steps * self._trainer.world_size * data.steps_an_update
         summary = {
             "game": data.story.name,
             **self._labels,
@@ -195,7 +194,7 @@ class RunKeeper(Checkpoint):
             "seconds": round(history.seconds, 1),
             "emulator_faults": history.counts.get("faults", 0),
             "protocol": {
-                "env_steps": history.env_steps + steps_left * data.num_envs,
+                "env_steps": budget,
                 **{
                     key: data.env_settings[key] for key in ("step_limit", "action_set", "game_seed")
                 },

@@ -13,6 +13,7 @@ from loga_pl.errors import require_within
 from loga_pl.networks.base import QNetwork
 from loga_pl.replay.batch import Batch
 from loga_pl.training.evaluation import Trial
+from loga_pl.training.imitation import imitation_loss
 from loga_pl.training.policy import appraise, boltzmann
 from loga_pl.training.scores import ScoreSpread
 from loga_pl.training.td import td_loss, td_target
@@ -76,6 +77,9 @@ class LoGModule(LightningModule):
         target = td_target(self.network, encoding, batch, self.discount, self.reward_exponent)
         q = self.network.q_values(encoding, batch.moves.before, batch.moves.action).float()
         auxiliary = self.network.auxiliary_losses(encoding, batch.moves)
+        if len(batch.answers):
+            loss, self.data.stream.lesson_losses = imitation_loss(self.network, encoding, batch)
+            auxiliary = {**auxiliary, "imitation": loss}
         return {"td": td_loss(q, target, batch), **auxiliary}, q.detach(), target - q.detach()
 
     def training_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
@@ -96,14 +100,8 @@ class LoGModule(LightningModule):
 
     def _optimizer_settings(self) -> dict[str, Any]:
         # Lightning refuses to clip gradients for a fused optimizer under mixed precision.
-        fused = (
-            "mixed" not in self.trainer.precision
-            and self.trainer.strategy.root_device.type
-            in (
-                "cpu",
-                "cuda",
-            )
-        )
+        device = self.trainer.strategy.root_device.type
+        fused = "mixed" not in self.trainer.precision and device in ("cpu", "cuda")
         return {"lr": self.learning_rate, "fused": fused}
 
     def configure_optimizers(self) -> torch.optim.Optimizer:

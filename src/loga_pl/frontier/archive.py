@@ -1,0 +1,144 @@
+"""The states worth returning to, each with the shortest trail known to reach it."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+from loga_pl.frontier.atlas import Atlas, tally
+from loga_pl.frontier.trail import Move, MoveTable
+
+CELLS_A_PLACE = 24
+MOST_LEADS = 2000
+LEAST_CURIOSITY = 0.04  # of a lead
+# What a step and a thing carried are worth on average, where the best score counts 1.
+STEP_COST, ITEM_WORTH = 0.005, 0.05
+
+
+@dataclass(slots=True, eq=False)
+class Cell:
+    move: Move
+    carried: frozenset[str]
+    returns: int = 0
+
+    def covers(self, other: "Cell") -> bool:
+        ours, theirs = self.move, other.move
+        ahead = ours.score >= theirs.score and ours.steps <= theirs.steps
+        return ahead and self.carried >= other.carried
+
+
+class Archive:
+    """The best score alone would keep a dead end that scores early, and lose the lamp.
+
+    So a place keeps each state that no other there beats at once in score, steps and belongings.
+    """
+
+    def __init__(self, start: Move, step_limit: int) -> None:
+        self.start, self._step_limit = start, step_limit
+        self.best = start
+        self.polish = 0  # attempts to shorten the best trail since it last changed
+        self.places: defaultdict[int, list[Cell]] = defaultdict(list)
+        self.prizes: dict[tuple[str, str], Move] = {}  # the shortest trail to each deed that pays
+        self.leads: dict[tuple[int, str], Move] = {}  # a state that offers each untried command
+        self._returns: Counter[int] = Counter()
+        self._attempts: Counter[tuple[str, str]] = Counter()
+
+    def add_move(self, move: Move) -> None:
+        """Any move, even one that ends its episode, may be a best or a prize."""
+        if move.rank > self.best.rank:
+            self.best, self.polish = move, 0
+        if move.peak > move.origin.peak and move.steps <= self.prizes.get(move.deed, move).steps:
+            self.prizes[move.deed] = move
+        self.leads.pop((move.origin.place, move.command), None)
+
+    def add_cell(self, cell: Cell) -> None:
+        cells = self.places[cell.move.place]
+        if any(other.covers(cell) for other in cells):
+            return
+        cells[:] = [*(other for other in cells if not cell.covers(other)), cell]
+        if len(cells) > CELLS_A_PLACE:
+            cells.remove(
+                min(cells, key=lambda c: self._worth(c.move) + ITEM_WORTH * len(c.carried))
+            )
+
+    def add_leads(self, move: Move, menu: Sequence[str], atlas: Atlas) -> None:
+        for command in menu:
+            key = (move.place, command)
+            if key in self.leads:
+                self.leads[key] = max(self.leads[key], move, key=self._worth)
+            elif not atlas.tries[key] and atlas.curiosity(move, command) >= LEAST_CURIOSITY:
+                self.leads[key] = move
+        while len(self.leads) > MOST_LEADS:
+            del self.leads[next(iter(self.leads))]
+
+    def _worth(self, move: Move, score_weight: float = 1, step_weight: float = 1) -> float:
+        share = (move.score - self.start.score) / max(1, self.best.score - self.start.score)
+        steps = move.steps * min(1, 100 / max(1, self.best.steps))
+        cramped = max(0, move.steps + 10 - self._step_limit)
+        return score_weight * share - STEP_COST * (step_weight * steps + 10 * cramped)
+
+    def draw_cell(self, atlas: Atlas, rng: Random) -> Move:
+        """A place that is seldom seen, then its best state by a taste that is drawn afresh."""
+        if not self.places:
+            return self.start
+        odds = [(atlas.rarity(p) / (1 + self._returns[p])) ** 0.5 for p in self.places]
+        (place,) = rng.choices(list(self.places), odds)
+        cells, weights = self.places[place], (rng.uniform(0, 2), rng.uniform(0, 2))
+        things = sorted(frozenset[str]().union(*(cell.carried for cell in cells)))
+        mean = ITEM_WORTH * rng.uniform(0, 2)
+        taste = {thing: mean * rng.expovariate(1) for thing in things}
+
+        def appeal(cell: Cell) -> float:
+            load = math.fsum(taste[thing] for thing in cell.carried)  # the same in any order
+            return self._worth(cell.move, *weights) + load - 0.1 * math.log1p(cell.returns)
+
+        cell = max(cells, key=appeal)
+        cell.returns += 1
+        self._returns[place] += 1
+        return cell.move
+
+    def draw_prize(self, rng: Random) -> Move | None:
+        """The trail to a reward that the best trail lacks; or None, more often as these fail."""
+        won = {move.deed for move in self.best.trail() if move.paid}
+        missing = [move for deed, move in self.prizes.items() if deed not in won]
+        odds = [1 / (1 + self._attempts[move.deed] / 4) for move in missing]
+        prize = rng.choices([*missing, None], [*odds, 0.3])[0]
+        if prize:
+            self._attempts[prize.deed] += 1
+        return prize
+
+    def draw_lead(self, atlas: Atlas, rng: Random) -> tuple[Move, str] | None:
+        """A state and a command not yet tried in its place, by the chance that it shows more."""
+        chances = {key: atlas.curiosity(move, key[1]) for key, move in self.leads.items()}
+        self.leads = {k: move for k, move in self.leads.items() if chances[k] >= LEAST_CURIOSITY}
+        if not self.leads:
+            return None
+        (key,) = rng.choices(list(self.leads), [chances[key] ** 2 for key in self.leads])
+        return self.leads.pop(key), key[1]
+
+    def state_dict(self, table: MoveTable) -> dict[str, Any]:
+        cells = (cell for cells in self.places.values() for cell in cells)
+        return {
+            "best": table.add(self.best),
+            "polish": self.polish,
+            "cells": [[table.add(c.move), sorted(c.carried), c.returns] for c in cells],
+            "prizes": [table.add(move) for move in self.prizes.values()],
+            "leads": [[table.add(move), command] for (_, command), move in self.leads.items()],
+            "returns": [*self._returns.items()],
+            "attempts": [*self._attempts.items()],
+        }
+
+    def absorb(self, state: Mapping[str, Any], moves: Sequence[Move]) -> None:
+        """Take in a saved archive. An empty one becomes exactly that."""
+        self.best = max(self.best, moves[state["best"]], key=lambda move: move.rank)
+        self.polish = state["polish"]
+        for number, carried, returns in state["cells"]:
+            self.add_cell(Cell(moves[number], frozenset(carried), returns))
+        for number in state["prizes"]:
+            self.prizes.setdefault(moves[number].deed, moves[number])
+        for number, command in state["leads"]:
+            self.leads.setdefault((moves[number].place, command), moves[number])
+        self._returns.update(tally(state["returns"]))
+        self._attempts.update(tally(state["attempts"]))

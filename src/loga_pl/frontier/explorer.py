@@ -1,0 +1,241 @@
+"""Gives each game its next order, and learns from what comes back."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from random import Random
+
+from loga_pl.envs.actor import Observation, Order, Restart, Step
+from loga_pl.errors import require_within
+from loga_pl.frontier import plans
+from loga_pl.frontier.archive import Archive, Cell
+from loga_pl.frontier.atlas import Atlas
+from loga_pl.frontier.lessons import Lessons, restore_observation
+from loga_pl.frontier.plans import Errand, Outing
+from loga_pl.frontier.reading import belongings, change, sights
+from loga_pl.frontier.rehearsal import Rehearsal
+from loga_pl.frontier.scout import Scout
+from loga_pl.frontier.trail import Move, MoveTable
+from loga_pl.hashing import stable_hash
+from loga_pl.state.rooms import room_name
+
+OUTINGS = {"lead": 35, "cell": 25, "extend": 10, "merge": 15, "shorten": 15}  # their odds
+LESSONS_UNDER_LUCK = 24  # with random game seeds; with a fixed one, the best is enough
+REHEARSAL_CHANCE = 0.25  # of each outing, while there is something to rehearse
+
+
+@dataclass
+class FrontierSettings:
+    """Return-then-explore, with imitation of the best episodes.
+
+    Args:
+        pace: Game steps for each game between two updates, those spent returning included.
+        patience: An episode is given up after this many steps of exploring that show nothing new.
+        lesson_size: States to imitate in each update, on each device.
+        lesson_every: Updates between changes to what is imitated. Make the budget a multiple.
+    """
+
+    pace: int = 16
+    patience: int = 12
+    lesson_size: int = 24
+    lesson_every: int = 200
+
+    def __post_init__(self) -> None:
+        require_within("data.frontier.pace", self.pace, 1, 10_000)
+        require_within("data.frontier.patience", self.patience, 1, 1_000_000)
+        require_within("data.frontier.lesson_size", self.lesson_size, 0, 65_536)
+        require_within("data.frontier.lesson_every", self.lesson_every, 1, 10**9)
+
+    def lesson_changes_at(self, update: int) -> bool:
+        """Also half way to the first multiple, so that a short run learns something."""
+        return update % self.lesson_every == 0 or update == self.lesson_every // 2
+
+
+def _sight(seen: Observation) -> int:
+    return stable_hash(repr(seen[:4]))
+
+
+def _place(seen: Observation, location: int) -> int:
+    """An agent that is given no hash is not helped by one here either."""
+    return location if seen.hashes else stable_hash(room_name(seen.look))
+
+
+class Frontier:
+    """One rank's explorer. Alternate `observe` and `direct`, starting from `opening`.
+
+    It is given what the agent sees, the score and LoG's location, and nothing else of the game.
+    """
+
+    def __init__(
+        self, settings: FrontierSettings, opening: Step, step_limit: int, luck: bool, seed: int
+    ) -> None:
+        self.settings, self._luck = settings, luck
+        self._opening = seen = opening.observation
+        place, score = _place(seen, opening.location), opening.score
+        start = Move(None, place, room_name(seen.look), score, score)
+        self.atlas, self.archive = Atlas(), Archive(start, step_limit)
+        self.credit = 0  # game steps granted and not yet taken
+        self._costs: list[int] = []
+        self.lessons = Lessons(LESSONS_UNDER_LUCK if luck else 1)
+        self._scouts: dict[int, Scout] = {}
+        self._rehearsals: dict[int, Rehearsal] = {}
+        self._rng = Random(seed)
+
+    @property
+    def owed(self) -> int:
+        """The game steps that the orders under way will take."""
+        return sum(self._costs)
+
+    def observe(self, steps: Sequence[Step]) -> int:
+        """Learn from each game's step, and charge for it. Returns the game steps taken."""
+        played = sum(
+            cost for cost, step in zip(self._costs, steps, strict=False) if step.transition
+        )
+        self.credit -= played
+        for game, step in enumerate(steps):
+            if step.transition and game in self._scouts:
+                self._learn(self._scouts[game], step)
+            if step.episode or not step.transition:
+                self._scouts.pop(game, None)
+                if (rehearsal := self._rehearsals.pop(game, None)) and step.episode:
+                    self.lessons.offer(rehearsal.lesson(step.score))
+        return played
+
+    def _learn(self, scout: Scout, step: Step) -> None:
+        assert step.transition
+        before, command, reward, after, terminated, _ = step.transition
+        at, place = scout.at, _place(after, step.location)
+        had, carried = belongings(before.inventory), belongings(after.inventory)
+        travel = place != at.place and carried == had and reward <= 0
+        move = Move(
+            at,
+            place,
+            room_name(after.look),
+            step.score,
+            max(at.peak, step.score),
+            at.steps + 1,
+            command,
+            _sight(before),
+            gain=0 if terminated else len(carried) - len(had),
+            change=0 if travel else change(before, after),
+            travel=travel,
+        )
+        faulted = step.episode is not None and step.episode.end == "fault"
+        harmful = faulted or reward < 0 or (terminated and not reward)
+        scored = move.peak > at.peak and move.deed not in self.archive.prizes
+        if self.atlas.record(move, sights(after.look, after.inventory), harmful, scored):
+            scout.patience = self.settings.patience
+        scout.advance(move)
+        self.archive.add_move(move)
+        if harmful and not scout.errands:
+            scout.patience = min(scout.patience, 2)
+        if not step.episode and not harmful:
+            self.archive.add_cell(Cell(move, carried))
+            self.archive.add_leads(move, after.actions, self.atlas)
+
+    def direct(self, games: Iterable[tuple[Observation, Iterable[float]]]) -> list[Order]:
+        """Each game's order, given where it stands and the network's policy there."""
+        orders = [self._order(game, seen, [*policy]) for game, (seen, policy) in enumerate(games)]
+        self._costs = [len(each.commands) if isinstance(each, Restart) else 1 for each in orders]
+        return orders
+
+    def _order(self, game: int, seen: Observation, policy: Sequence[float]) -> Order:
+        if game in self._scouts and (command := self._choose(game, seen, policy)):
+            return command
+        start, errands = self._rehearse(game) or self._draw_outing()
+        if self._luck and start.before:  # a stored path breaks, so the way back is a plan too
+            errands = [*plans.errands_of(plans.deeds_of(start)), *plans.arrival(start), *errands]
+            start = self.archive.start
+        self._scouts[game] = Scout(start.origin, errands, self.settings.patience)
+        if start.before:
+            return Restart(tuple(move.command for move in start.trail()))
+        first = self._choose(game, self._opening, [1.0] * len(self._opening.actions))
+        assert first is not None
+        return Restart((first,))
+
+    def _choose(self, game: int, seen: Observation, policy: Sequence[float]) -> str | None:
+        scout, atlas, rng = self._scouts[game], self.atlas, self._rng
+        if game in self._rehearsals:
+            return self._rehearsals[game].choose(scout, seen, _sight(seen), atlas, rng)
+        command = scout.follow(seen.actions, atlas)
+        if command is None and scout.patience > 0:
+            command = scout.wander(seen.actions, policy, atlas, self.archive.prizes, rng)
+        # The network has no memory, so it could not copy a trail that answers one sight two ways.
+        teachable = self._luck or scout.answers.get(_sight(seen), command) == command
+        return command if teachable else None
+
+    def _rehearse(self, game: int) -> Outing | None:
+        archive, taught = self.archive, self.lessons.best
+        if not archive.best.before or self._rng.random() >= REHEARSAL_CHANCE:
+            return None
+        if self._luck:
+            self._rehearsals[game] = Rehearsal()
+            return Outing(archive.start, plans.errands_of(plans.deeds_of(archive.best)))
+        best = archive.best
+        if self._rehearsals or (taught and (taught[0].score, -taught[0].steps) >= best.rank):
+            return None
+        self._rehearsals[game] = Rehearsal([move.command for move in best.trail()])
+        return Outing(archive.start)
+
+    def _draw_outing(self) -> Outing:
+        archive, atlas, rng = self.archive, self.atlas, self._rng
+        if archive.best.before and rng.random() < 0.8 / (1 + archive.polish / 4) ** 2:
+            archive.polish += 1  # a new best is mostly waste, and every later outing pays for it
+            return plans.shorten(archive.best, atlas, rng)
+        (kind,) = rng.choices(list(OUTINGS), list(OUTINGS.values()))
+        if kind == "lead" and (lead := archive.draw_lead(atlas, rng)):
+            at, command = lead
+            return Outing(at, [Errand(at.place, at.room, command)])
+        best = archive.best
+        if kind in ("lead", "cell") or not best.before:
+            return Outing(archive.draw_cell(atlas, rng))
+        if kind == "extend":
+            outing = Outing(rng.choice([best, rng.choice(best.trail()[-30:])]))
+        else:
+            other = archive.draw_prize(rng) or archive.draw_cell(atlas, rng)
+            if kind == "merge":
+                outing = plans.merge(best, other, atlas, rng)
+            else:
+                outing = plans.shorten(
+                    rng.choice([best, other if other.before else best]), atlas, rng
+                )
+        if outing.start is best:  # it may have ended its episode, so it is played as an errand
+            return Outing(best.origin, [*plans.errands_of([best]), *outing.errands])
+        return outing
+
+    def state_dict(self) -> bytes:
+        table = MoveTable()
+        state = {
+            "opening": self._opening,
+            "start": table.add(self.archive.start),
+            "credit": self.credit,
+            "costs": self._costs,
+            "atlas": self.atlas.state_dict(),
+            "archive": self.archive.state_dict(table),
+            "scouts": [[game, scout.state_dict(table)] for game, scout in self._scouts.items()],
+            "rehearsals": [[game, vars(each)] for game, each in self._rehearsals.items()],
+            "lessons": self.lessons.state_dict(),
+            "rng": self._rng.getstate(),
+        }
+        return json.dumps({**state, "moves": table.rows}).encode()
+
+    def load(self, saved: Sequence[bytes], games: int) -> None:
+        """Go on from the first state with up to `games` of its games, and the others' finds too."""
+        own, *others = map(json.loads, saved)
+        moves = MoveTable.read(own["moves"])
+        self._opening, self.archive.start = restore_observation(own["opening"]), moves[own["start"]]
+        self.archive.best = self.archive.start
+        self.credit, self._costs = own["credit"], own["costs"][:games]
+        self._scouts = {g: Scout.restore(each, moves) for g, each in own["scouts"] if g < games}
+        self._rehearsals = {
+            g: Rehearsal.restore(each) for g, each in own["rehearsals"] if g < games
+        }
+        if games:  # or else this is a new rank's copy, which must not make the same draws
+            version, words, gauss = own["rng"]
+            self._rng.setstate((version, tuple(words), gauss))
+        for state in (own, *others):
+            self.atlas.absorb(state["atlas"])
+            self.archive.absorb(
+                state["archive"], moves if state is own else MoveTable.read(state["moves"])
+            )
+        self.lessons.load([state["lessons"] for state in (own, *others)])

@@ -1,0 +1,91 @@
+"""Edit trails into plans. A plan names what to do and where, and leaves the way to the atlas."""
+
+from collections.abc import Sequence
+from random import Random
+from typing import NamedTuple
+
+from loga_pl.frontier.atlas import Atlas
+from loga_pl.frontier.trail import Move
+
+
+class Errand(NamedTuple):
+    place: int
+    room: str
+    command: str  # empty for only going there
+
+
+class Outing(NamedTuple):
+    """Return to `start`, run the errands, then explore."""
+
+    start: Move
+    errands: Sequence[Errand] = ()
+
+
+def deeds_of(end: Move) -> list[Move]:
+    return [move for move in end.trail() if not move.travel]
+
+
+def errands_of(deeds: Sequence[Move]) -> list[Errand]:
+    return [Errand(move.origin.place, *move.deed) for move in deeds]
+
+
+def arrival(end: Move) -> list[Errand]:
+    return [Errand(end.place, end.room, "")] if end.travel else []
+
+
+def _without_undone(deeds: Sequence[Move], rng: Random) -> list[Move]:
+    """Without most pairs in which one deed undoes the other. Not all: a key is used in between."""
+    kept: list[Move] = []
+    chance = rng.choice([0.5, 1, 1])
+    for move in deeds:
+        undone = [done for done in kept if done.change == -move.change and not done.paid]
+        if move.change and not move.paid and undone and rng.random() < chance:
+            kept.remove(undone[-1])
+        else:
+            kept.append(move)
+    return kept
+
+
+def _thinned(deeds: Sequence[Move], atlas: Atlas, rng: Random, doubt: float) -> list[Move]:
+    """Without most deeds that never showed anything, and about `doubt` others that did not pay."""
+    deeds = _without_undone(deeds, rng)
+    seldom, often = rng.uniform(0, 2) * doubt / (len(deeds) + 2), rng.random() ** 0.3
+
+    def kept(move: Move) -> bool:
+        purposeful = move.gain > 0 or (move.gain == 0 and atlas.useful(move.command))
+        return move.paid or rng.random() >= (seldom if purposeful else max(seldom, often))
+
+    return list(filter(kept, deeds))
+
+
+def shorten(end: Move, atlas: Atlas, rng: Random) -> Outing:
+    """Do again what a trail did from some point on, by the shortest ways and with fewer deeds."""
+    trail = end.trail()
+    rest = trail[rng.randrange(len(trail)) if rng.random() < 0.6 else 0 :]
+    deeds = set(_thinned([move for move in rest if not move.travel], atlas, rng, doubt=1.5))
+    loyalty = rng.choice([0, 0, 0.5, 1])  # to the old way, which may have had an unseen effect
+    kept = [move for move in rest if move in deeds or (move.travel and rng.random() < loyalty)]
+    return Outing(rest[0].origin, errands_of(kept) + arrival(end))
+
+
+def merge(base: Move, donor: Move, atlas: Atlas, rng: Random) -> Outing:
+    """Add the donor's deeds to the base's, each after the last deed before it that both did.
+
+    This is how an object that is needed much later gets picked up on the way.
+    """
+    ours = deeds_of(base)
+    position = {move.deed: i + 1 for i, move in reversed(list(enumerate(ours)))}
+    added: list[tuple[int, Move]] = []
+    anchor, tail = 0, 0
+    for move in _thinned(deeds_of(donor), atlas, rng, doubt=0.5):
+        if move.deed in position:
+            anchor, tail = max(anchor, position[move.deed]), len(added)
+        else:
+            added.append((anchor, move))
+    # Nothing of the base's waits for the donor's last deeds, so those may come at any later point.
+    later = rng.choice([anchor, len(ours), rng.randint(anchor, len(ours))])
+    added[tail:] = [(later, move) for _, move in added[tail:]]
+    first = added[0][0] if added else len(ours)
+    deeds = [(i + 0.5, move) for i, move in enumerate(ours) if i >= first] + added
+    start = ours[first - 1] if first else base.trail()[0].origin
+    return Outing(start, errands_of([move for _, move in sorted(deeds, key=lambda d: d[0])]))

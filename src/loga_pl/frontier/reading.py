@@ -1,0 +1,40 @@
+"""What the explorer takes from a state's texts."""
+
+import re
+from functools import lru_cache
+
+from loga_pl.envs.actor import Observation
+from loga_pl.hashing import stable_hash
+
+_BETWEEN_ITEMS = re.compile(r"\n|(?:,|\band\b)(?![^(]*\))")  # but not within brackets
+_NO_ITEM = re.compile(r":$|empty.handed|nothing|anything")
+
+
+@lru_cache(maxsize=1 << 14)
+def belongings(inventory: str) -> frozenset[str]:
+    """One phrase for each thing carried, whether the game lists them in lines or in a sentence."""
+    phrases = map(str.strip, _BETWEEN_ITEMS.split(inventory))
+    return frozenset(phrase for phrase in phrases if phrase and not _NO_ITEM.search(phrase))
+
+
+@lru_cache(maxsize=1 << 14)
+def sights(look: str, inventory: str) -> frozenset[str]:
+    """The things carried and the lines of the look, less those that only introduce a list."""
+    lines = map(str.strip, look.splitlines())
+    return belongings(inventory) | {line for line in lines if line and not line.endswith(":")}
+
+
+def change(before: Observation, after: Observation) -> int:
+    """A number for what a deed altered, in hand or else in view. Undoing it gives the negative."""
+    old, new = belongings(before.inventory), belongings(after.inventory)
+    if old == new:
+        old, new = sights(before.look, ""), sights(after.look, "")
+    return sum(map(stable_hash, new - old)) - sum(map(stable_hash, old - new))
+
+
+@lru_cache(maxsize=1 << 14)
+def families(command: str) -> tuple[str, str, str]:
+    """Ever narrower names for commands like this one: by verb, by its last word too, and itself."""
+    words = command.split()
+    verb = words[0] + " _" * min(len(words) // 2, 2)
+    return verb, f"{verb} {words[-1]}", f"={command}"

@@ -1,0 +1,125 @@
+"""One game's outing: run the errands of a plan, then wander while new things turn up."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from random import Random
+from typing import Any
+
+from loga_pl.frontier.atlas import Atlas, tally
+from loga_pl.frontier.plans import Errand
+from loga_pl.frontier.trail import Move, MoveTable
+
+MOST_SETBACKS = 12  # wrong turns and places out of reach, before the rest of a plan is given up
+TRIP_CHANCE = 0.08  # at each step of wandering, of making for a place that is seldom seen
+# Odds of a command while wandering, by what it is known to do.
+PRIZE, NEW_GROUND, TAKING, USEFUL, DULL = 15.0, 1.5, 1.5, 0.7, 0.02
+CURIOSITY = 5.0
+
+
+class Scout:
+    def __init__(self, at: Move, errands: Sequence[Errand], patience: int) -> None:
+        self.errands, self.patience = list(errands), patience
+        self._heading_for: int | None = None
+        self._failures: Counter[tuple[int, str, int]] = Counter()
+        self._setbacks = 0
+        # What the trail holds.
+        self.answers: dict[int, str] = {}
+        self._done: Counter[tuple[str, str]] = Counter()
+        self._been: Counter[int] = Counter()
+        self.at = at
+        for move in at.trail():
+            self.advance(move)
+
+    def advance(self, move: Move) -> None:
+        if self._heading_for not in (None, move.place):
+            assert self._heading_for is not None
+            self._failures[self.at.place, move.command, self._heading_for] += 1
+            self._setbacks += 1
+        self.at, self._heading_for = move, None
+        self.answers[move.sight] = move.command
+        self._done[move.deed] += 1
+        self._been[move.place] += 1
+
+    def follow(self, menu: Sequence[str], atlas: Atlas) -> str | None:
+        """The plan's next command. An errand that cannot be run is left out."""
+        while self.errands and self._setbacks < MOST_SETBACKS:
+            goal, room, command = self.errands[0]
+            # A room's place changes with its doors, and a deed that names an object says enough.
+            if goal == self.at.place or (
+                room == self.at.room and " " in command and command in menu
+            ):
+                del self.errands[0]
+                if command in menu:
+                    return command
+                continue
+            routes = atlas.routes(self.at.place, menu, self._failures, goal)
+            if goal not in routes:
+                del self.errands[0]
+                self._setbacks += 1
+                continue
+            while routes[goal][2] > 1:
+                goal = routes[goal][0]
+            self._heading_for = goal
+            return routes[goal][1]
+        self.errands.clear()
+        return None
+
+    def wander(
+        self,
+        menu: Sequence[str],
+        policy: Sequence[float],
+        atlas: Atlas,
+        prizes: Mapping[tuple[str, str], Move],
+        rng: Random,
+    ) -> str:
+        """A draw from the network's policy, weighted by what the atlas knows of each command."""
+        self.patience -= 1
+        if rng.random() < TRIP_CHANCE and (command := self._set_out(menu, atlas, prizes, rng)):
+            return command
+        at, odds = self.at, []
+        been: dict[str, int] = {}
+        for way, end in atlas.ways.get(at.place, ()):
+            been[way] = min(been.get(way, self._been[end]), self._been[end])
+        for command, chance in zip(menu, policy, strict=True):
+            gain, done = atlas.gain(command), self._done[at.room, command]
+            weight = TAKING if gain > 0 else USEFUL if not gain and atlas.useful(command) else DULL
+            weight /= (1 + done) ** 2
+            if command in been and not gain:
+                weight = NEW_GROUND / (1 + been[command])
+            if not done and (at.room, command) in prizes:
+                weight = PRIZE
+            weight += CURIOSITY * atlas.curiosity(at, command)
+            odds.append(weight * atlas.safety(at.place, command) * chance + 1e-30)
+        return rng.choices(menu, odds)[0]
+
+    def _set_out(
+        self, menu: Sequence[str], atlas: Atlas, prizes: Mapping[tuple[str, str], Move], rng: Random
+    ) -> str | None:
+        """Make for a near place that is seldom seen, or where putting something down has paid."""
+        routes = atlas.routes(self.at.place, menu, self._failures)
+        depots = {move.origin.place for move in prizes.values() if move.gain < 0}
+        odds = [
+            (atlas.rarity(place) + 0.05 * (place in depots)) * 0.85**distance * bool(distance)
+            for place, (_, _, distance) in routes.items()
+        ]
+        if len(routes) > 1:
+            self.errands, self._setbacks = [Errand(rng.choices(list(routes), odds)[0], "", "")], 0
+        return self.follow(menu, atlas)
+
+    def state_dict(self, table: MoveTable) -> dict[str, Any]:
+        return {
+            "at": table.add(self.at),
+            "errands": self.errands,
+            "patience": self.patience,
+            "heading_for": self._heading_for,
+            "failures": [*self._failures.items()],
+            "setbacks": self._setbacks,
+        }
+
+    @classmethod
+    def restore(cls, state: Mapping[str, Any], moves: Sequence[Move]) -> "Scout":
+        errands = [Errand(*errand) for errand in state["errands"]]
+        scout = cls(moves[state["at"]], errands, state["patience"])
+        scout._heading_for, scout._setbacks = state["heading_for"], state["setbacks"]
+        scout._failures = tally(state["failures"])
+        return scout

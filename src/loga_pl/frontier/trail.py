@@ -1,0 +1,76 @@
+"""A way from the start of the game, as a chain of moves. Trails that begin alike share moves."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Move:
+    """A command that was played, and so the state it led to. The start has no `before`."""
+
+    before: "Move | None"
+    place: int  # where it led
+    room: str  # that place's name
+    score: int
+    peak: int  # the highest score on the trail so far
+    steps: int = 0
+    command: str = ""
+    sight: int = 0  # a hash of all that the network was given when the command was chosen
+    gain: int = 0  # in things carried
+    change: int = 0  # see `reading.change`
+    travel: bool = False  # it changed only the place, so any other way there would do
+
+    @property
+    def origin(self) -> "Move":
+        return self.before or self
+
+    @property
+    def paid(self) -> bool:
+        return self.score > self.origin.score
+
+    @property
+    def deed(self) -> tuple[str, str]:
+        """What was done, and in which room."""
+        return self.origin.room, self.command
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        return self.score, -self.steps
+
+    def trail(self) -> list["Move"]:
+        """The moves from the start to this one."""
+        moves, move = [], self
+        while move.before:
+            moves.append(move)
+            move = move.before
+        return moves[::-1]
+
+
+class MoveTable:
+    """Moves as rows of plain data, in which each names the one before it by its row."""
+
+    _COLUMNS = tuple(field.name for field in fields(Move))[1:]
+
+    def __init__(self) -> None:
+        self.rows: list[list[Any]] = []
+        self._numbers: dict[Move | None, int] = {None: -1}
+
+    def add(self, move: Move) -> int:
+        new: list[Move] = []
+        earlier: Move | None = move
+        while earlier and earlier not in self._numbers:
+            new.append(earlier)
+            earlier = earlier.before
+        for each in reversed(new):
+            self._numbers[each] = len(self.rows)
+            values = (getattr(each, name) for name in self._COLUMNS)
+            self.rows.append([self._numbers[each.before], *values])
+        return self._numbers[move]
+
+    @staticmethod
+    def read(rows: Iterable[Sequence[Any]]) -> list[Move]:
+        moves: list[Move] = []
+        for before, *values in rows:
+            moves.append(Move(moves[before] if before >= 0 else None, *values))
+        return moves

@@ -1,0 +1,102 @@
+"""The `frontier` recipe through the command line."""
+
+import json
+
+import pytest
+
+from loga_pl.training.checkpoint import read_checkpoint, unpack
+from tests.programs import (
+    TWO_RANKS,
+    assert_same_run,
+    curves,
+    episodes,
+    here,
+    resume,
+    run,
+    small,
+    summary,
+)
+
+# A return can cost more than an update grants, and update 13 lies between two lessons.
+FRONTIER = [
+    *("--config=frontier", "--data.step_limit=12", "--data.frontier.pace=3"),
+    *("--data.frontier.patience=3", "--data.frontier.lesson_every=5"),
+]
+
+
+def explorers(folder):
+    ranks = read_checkpoint(folder / "last.ckpt")["GameData"]["ranks"]
+    return [json.loads(unpack(rank["frontier"])) for rank in ranks]
+
+
+def test_the_network_alone_wins_the_bundled_game(tmp_path):
+    flags = ["--model.network.size=32", "--data.threads=1", "--data.workers=0", "-c", "frontier"]
+    flags += ["--data.frontier.pace=4", "--data.frontier.lesson_every=60"]
+    assert (
+        here("fit", *flags, "--trainer.max_steps=120", "--trainer.default_root_dir", tmp_path) == 0
+    )
+    assert summary(tmp_path)["validation_score"] == 50
+    assert "loss/imitation" in curves(tmp_path)
+
+
+def test_returning_costs_game_steps_and_counts_against_the_episode_limit(tmp_path):
+    assert here(*small(tmp_path, 60, *FRONTIER, "--data.step_limit=6")) == 0
+    record, rows, (state,) = summary(tmp_path), episodes(tmp_path), explorers(tmp_path)
+    assert record["env_steps"] + state["credit"] == record["protocol"]["env_steps"] == 60 * 4 * 3
+    assert 0 <= state["credit"] < 4 * 6
+    played = [int(row["steps"]) for row in rows]
+    assert max(played) == 6 and 0 <= record["env_steps"] - sum(played) < 4 * 6
+    assert {row["end"] for row in rows} >= {"restart", "step_limit"}
+    assert 0 < sum(count for _, count in state["atlas"]["tries"]) < 0.9 * record["env_steps"]
+
+
+@pytest.mark.parametrize("flag", ["--data.workers=2", "--data.game_seed=random"])
+def test_resuming_is_bit_exact(suite, tmp_path, flag):
+    flags = [*FRONTIER, "--data.game=zork1", flag]
+    assert here(*small(tmp_path / "straight", 40, *flags)) == 0
+    assert here(*small(tmp_path / "parts", 13, *flags)) == 0
+    assert here(*resume(tmp_path / "parts", 17, "--save_every=0")) == 0
+    run(*resume(tmp_path / "parts", 40, "--save_every=99"))  # strings hash otherwise there
+    assert_same_run(tmp_path / "straight", tmp_path / "parts")
+    assert explorers(tmp_path / "straight") == explorers(tmp_path / "parts")
+    assert explorers(tmp_path / "parts")[0]["lessons"]["taught"]
+
+
+def test_two_ranks_share_one_lesson_and_resume_exactly(tmp_path):
+    straight, halves = tmp_path / "straight", tmp_path / "halves"
+    run(*small(straight, 40, *FRONTIER, *TWO_RANKS))
+    run(*small(halves, 23, *FRONTIER, *TWO_RANKS))
+    run(*resume(halves, 40))
+    assert_same_run(straight, halves)
+    one, other = explorers(halves)
+    assert one["lessons"]["taught"] == other["lessons"]["taught"] != []
+    assert one["atlas"] != other["atlas"]
+
+    fewer = ["--trainer.devices=1", "--trainer.strategy=auto", "--data.num_envs=2"]
+    assert here(*resume(halves, 42, *fewer)) == 0
+    (merged,) = explorers(halves)
+    sights = [{line for line, _ in state["atlas"]["sights"]} for state in (one, other, merged)]
+    assert sights[0] | sights[1] <= sights[2]
+
+
+@pytest.mark.parametrize("agent", ["drrn", "gt-state-no-text"])
+def test_it_goes_with_other_agents_in_either_order(tmp_path, agent):
+    assert here(*small(tmp_path / "one", 20, "-c", agent, *FRONTIER)) == 0
+    assert here(*small(tmp_path / "other", 20, *FRONTIER, "-c", agent)) == 0
+    assert_same_run(tmp_path / "one", tmp_path / "other")
+
+
+def test_a_resume_cannot_switch_it_on_or_off(trained, tmp_path, refused):
+    assert "data.frontier" in refused(*resume(trained, 20, "--data.frontier.pace=2"))
+    assert here(*small(tmp_path / "on", 2, *FRONTIER)) == 0
+    assert "data.frontier" in refused(*resume(tmp_path / "on", 4, "--data.frontier=null"))
+
+
+def test_another_recipe_on_top_switches_it_off(tmp_path):
+    assert here(*small(tmp_path / "over", 10, "-c", "frontier", "-c", "default")) == 0
+    assert here(*small(tmp_path / "plain", 10)) == 0
+    assert_same_run(tmp_path / "over", tmp_path / "plain")
+
+
+def test_a_bad_setting_is_named(tmp_path, refused):
+    assert "data.frontier.pace" in refused(*small(tmp_path, 2, *FRONTIER, "--data.frontier.pace=0"))
