@@ -6,6 +6,7 @@ import json
 import numpy as np
 import pytest
 import yaml
+from scipy import stats
 
 from loga_pl.analysis.curves import seed_curves
 from loga_pl.analysis.records import read_runs
@@ -131,3 +132,18 @@ def test_the_bootstrap_resamples_seeds_within_games():
 def test_published_scores_add_up_to_the_published_average(agent):
     shares = [published()[game, agent][0] / suite()[game].max_score for game in PAPER_GAMES]
     assert np.mean(shares) == pytest.approx(published()["normalised", agent][0], abs=0.006)
+
+
+def test_a_lead_is_called_only_when_its_interval_leaves_out_zero(tmp_path):
+    agents = {"log": [50, 51, 52], "drrn": [38, 41, 41], "gt-state": [45, 51, 60], "inv-dy": [9]}
+    for agent, scores in (agents | {"gt-room": [70, 71, 72]}).items():
+        for seed, score in enumerate(scores):
+            record(tmp_path, score, agent=agent, seed=seed)
+    report(tmp_path)
+    text = (tmp_path / "report.md").read_text()
+    low, high = stats.ttest_ind(
+        agents["log"], agents["drrn"], equal_var=False
+    ).confidence_interval()
+    assert f"| zork1 | drrn | log is ahead | 11.0 [{low:.2f}, {high:.1f}] | 11.8 |" in text
+    assert "| gt-state | unresolved | -1.00 [" in text and "| inv-dy | unresolved | 42.0 |" in text
+    assert "| gt-room | log is behind | -20.0 [" in text

@@ -155,3 +155,12 @@ def test_merging_keeps_the_newest_of_each_and_only_the_best_score():
     assert held(merged, merged.best) == [numbered(n) for n in range(100, 105)]
     for first, *rest in merged.sample(20, np.random.default_rng(0))[0]:
         assert rest == ([] if first.reward % 5 == 4 else [numbered(int(first.reward) + 1)])
+
+
+def test_no_stretch_runs_on_into_a_restarted_episode():
+    first, second = made_up.transitions(0, 2)
+    replay = Replay(ReplaySettings(capacity=10, best_fraction=0, n_step=3), hash_count=2)
+    replay.add([made_up.step(first)])
+    replay.add([made_up.step(second)._replace(abandoned=made_up.step(first, score=0).episode)])
+    stretches, _ = replay.sample(2, np.random.default_rng(0))
+    assert [len(stretch) for stretch in stretches] == [1, 1]

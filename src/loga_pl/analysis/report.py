@@ -5,6 +5,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from loga_pl.analysis.comparisons import comparisons
 from loga_pl.analysis.curves import X_AXES, draw_curves
 from loga_pl.analysis.records import Experiment, group, read_runs
 from loga_pl.analysis.scores import Scores
@@ -92,12 +93,13 @@ def write_report(root: Path, out: Path) -> list[Table]:
     summaries = []
     for number, experiment in enumerate(experiments, 1):
         scores, caption = Scores(experiment), describe(experiment, experiments)
-        tables = scores.tables()
+        *wide, intervals = scores.tables()
+        tables = [*wide, intervals, *comparisons(experiment)]
         markdown += [f"## Experiment {number}", markdown_text(caption)]
         markdown += [table.markdown() for table in (*tables, *_left_out(experiment))]
         latex += [table.latex(caption) for table in tables]
         rows += _csv_rows(number, experiment, scores)
-        summaries.append(Table(caption, tables[-1].header, tables[-1].rows, tables[-1].labels))
+        summaries.append(Table(caption, intervals.header, intervals.rows, intervals.labels))
         if any(run.counts for run in experiment.runs):
             markdown.append("### Learning curves")
             for by in X_AXES:

@@ -99,7 +99,7 @@ def _number(value: float | None, game: str) -> str:
     return f"{value:.{2 if game == NORMALISED or abs(value) < 10 else 1}f}"
 
 
-def _interval(figure: Estimate | None, game: str) -> str:
+def interval_text(figure: Estimate | None, game: str) -> str:
     if figure is None:
         return "-"
     value, low, high = (_number(part, game) for part in figure)
@@ -147,8 +147,12 @@ class Scores:
         rows = [
             [
                 *(game, agent, f"{cell.seeds}{' †' * bool(cell.left_out)}"),
-                *(_interval(cell.avg, game), _interval(cell.iqm, game), _number(cell.max, game)),
-                _interval(cell.validation, game),
+                *(
+                    interval_text(cell.avg, game),
+                    interval_text(cell.iqm, game),
+                    _number(cell.max, game),
+                ),
+                interval_text(cell.validation, game),
             ]
             for game, agent, cell in self.ours()
         ]

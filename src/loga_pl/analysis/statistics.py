@@ -37,3 +37,15 @@ def estimate(
         return Estimate(value, None, None)
     result = stats.bootstrap(samples, statistic, n_resamples=RESAMPLES, method="percentile", rng=0)
     return Estimate(value, *map(float, result.confidence_interval))
+
+
+def difference(ours: Sequence[float], theirs: Sequence[float]) -> Estimate:
+    """The difference of two means, with Welch's interval, which allows for few seeds."""
+    value = float(np.mean(ours) - np.mean(theirs))
+    if min(len(ours), len(theirs)) < 2:
+        return Estimate(value, None, None)
+    shares = np.array([np.var(scores, ddof=1) / len(scores) for scores in (ours, theirs)])
+    if not shares.sum():
+        return Estimate(value, value, value)
+    freedom = shares.sum() ** 2 / (shares**2 / [len(ours) - 1, len(theirs) - 1]).sum()
+    return Estimate(value, *map(float, stats.t.interval(0.95, freedom, value, shares.sum() ** 0.5)))

@@ -2,53 +2,25 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from random import Random
 
 from loga_pl.envs.actor import Observation, Order, Restart, Step
-from loga_pl.errors import require_within
 from loga_pl.frontier import plans
 from loga_pl.frontier.archive import Archive, Cell
 from loga_pl.frontier.atlas import Atlas
 from loga_pl.frontier.lessons import Lessons, restore_observation
-from loga_pl.frontier.plans import Errand, Outing
+from loga_pl.frontier.outings import draw_outing
+from loga_pl.frontier.plans import Outing
 from loga_pl.frontier.reading import belongings, change, sights
 from loga_pl.frontier.rehearsal import Rehearsal
 from loga_pl.frontier.scout import Scout
+from loga_pl.frontier.settings import FrontierSettings
 from loga_pl.frontier.trail import Move, MoveTable
 from loga_pl.hashing import stable_hash
 from loga_pl.state.rooms import room_name
 
-OUTINGS = {"lead": 35, "cell": 25, "extend": 10, "merge": 15, "shorten": 15}  # their odds
 LESSONS_UNDER_LUCK = 24  # with random game seeds; with a fixed one, the best is enough
 REHEARSAL_CHANCE = 0.25  # of each outing, while there is something to rehearse
-
-
-@dataclass
-class FrontierSettings:
-    """Return-then-explore, with imitation of the best episodes.
-
-    Args:
-        pace: Game steps for each game between two updates, those spent returning included.
-        patience: An episode is given up after this many steps of exploring that show nothing new.
-        lesson_size: States to imitate in each update, on each device.
-        lesson_every: Updates between changes to what is imitated. Make the budget a multiple.
-    """
-
-    pace: int = 16
-    patience: int = 12
-    lesson_size: int = 24
-    lesson_every: int = 200
-
-    def __post_init__(self) -> None:
-        require_within("data.frontier.pace", self.pace, 1, 10_000)
-        require_within("data.frontier.patience", self.patience, 1, 1_000_000)
-        require_within("data.frontier.lesson_size", self.lesson_size, 0, 65_536)
-        require_within("data.frontier.lesson_every", self.lesson_every, 1, 10**9)
-
-    def lesson_changes_at(self, update: int) -> bool:
-        """Also half way to the first multiple, so that a short run learns something."""
-        return update % self.lesson_every == 0 or update == self.lesson_every // 2
 
 
 def _sight(seen: Observation) -> int:
@@ -88,9 +60,8 @@ class Frontier:
 
     def observe(self, steps: Sequence[Step]) -> int:
         """Learn from each game's step, and charge for it. Returns the game steps taken."""
-        played = sum(
-            cost for cost, step in zip(self._costs, steps, strict=False) if step.transition
-        )
+        costs = zip(self._costs, steps, strict=False)
+        played = sum(cost for cost, step in costs if step.transition)
         self.credit -= played
         for game, step in enumerate(steps):
             if step.transition and game in self._scouts:
@@ -142,7 +113,7 @@ class Frontier:
     def _order(self, game: int, seen: Observation, policy: Sequence[float]) -> Order:
         if game in self._scouts and (command := self._choose(game, seen, policy)):
             return command
-        start, errands = self._rehearse(game) or self._draw_outing()
+        start, errands = self._rehearse(game) or draw_outing(self.archive, self.atlas, self._rng)
         if self._luck and start.before:  # a stored path breaks, so the way back is a plan too
             errands = [*plans.errands_of(plans.deeds_of(start)), *plans.arrival(start), *errands]
             start = self.archive.start
@@ -177,32 +148,6 @@ class Frontier:
         self._rehearsals[game] = Rehearsal([move.command for move in best.trail()])
         return Outing(archive.start)
 
-    def _draw_outing(self) -> Outing:
-        archive, atlas, rng = self.archive, self.atlas, self._rng
-        if archive.best.before and rng.random() < 0.8 / (1 + archive.polish / 4) ** 2:
-            archive.polish += 1  # a new best is mostly waste, and every later outing pays for it
-            return plans.shorten(archive.best, atlas, rng)
-        (kind,) = rng.choices(list(OUTINGS), list(OUTINGS.values()))
-        if kind == "lead" and (lead := archive.draw_lead(atlas, rng)):
-            at, command = lead
-            return Outing(at, [Errand(at.place, at.room, command)])
-        best = archive.best
-        if kind in ("lead", "cell") or not best.before:
-            return Outing(archive.draw_cell(atlas, rng))
-        if kind == "extend":
-            outing = Outing(rng.choice([best, rng.choice(best.trail()[-30:])]))
-        else:
-            other = archive.draw_prize(rng) or archive.draw_cell(atlas, rng)
-            if kind == "merge":
-                outing = plans.merge(best, other, atlas, rng)
-            else:
-                outing = plans.shorten(
-                    rng.choice([best, other if other.before else best]), atlas, rng
-                )
-        if outing.start is best:  # it may have ended its episode, so it is played as an errand
-            return Outing(best.origin, [*plans.errands_of([best]), *outing.errands])
-        return outing
-
     def state_dict(self) -> bytes:
         table = MoveTable()
         state = {
@@ -235,7 +180,6 @@ class Frontier:
             self._rng.setstate((version, tuple(words), gauss))
         for state in (own, *others):
             self.atlas.absorb(state["atlas"])
-            self.archive.absorb(
-                state["archive"], moves if state is own else MoveTable.read(state["moves"])
-            )
+            its_moves = moves if state is own else MoveTable.read(state["moves"])
+            self.archive.absorb(state["archive"], its_moves)
         self.lessons.load([state["lessons"] for state in (own, *others)])

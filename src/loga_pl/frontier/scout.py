@@ -31,8 +31,7 @@ class Scout:
             self.advance(move)
 
     def advance(self, move: Move) -> None:
-        if self._heading_for not in (None, move.place):
-            assert self._heading_for is not None
+        if self._heading_for is not None and self._heading_for != move.place:
             self._failures[self.at.place, move.command, self._heading_for] += 1
             self._setbacks += 1
         self.at, self._heading_for = move, None

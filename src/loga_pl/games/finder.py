@@ -19,6 +19,7 @@ ActionSet = Literal["default", "extended"]
 
 MEMORY_WORDS = 48 * 2**20
 MAX_ANSWERS = 200_000
+_LAYOUT = 12_582_912  # Change it with the records in memo.h, so that saved memories are dropped.
 _MAX_FINDINGS = 2**16
 _META_VERB = 0x02
 
@@ -177,7 +178,7 @@ class Finder:
 
     def _layout(self) -> int:
         story = self.emulator.story
-        shape = (lib.memo_header_words(), MEMORY_WORDS)
+        shape = (lib.memo_header_words(), _LAYOUT)
         return stable_hash(repr((story.checksum, self.action_set, self._templates, shape)))
 
 

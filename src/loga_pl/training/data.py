@@ -12,7 +12,8 @@ from torch.utils.data import DataLoader
 from loga_pl.envs.actor import Plan
 from loga_pl.envs.pool import ActorPool
 from loga_pl.errors import UserError, require_within
-from loga_pl.frontier.explorer import Frontier, FrontierSettings
+from loga_pl.frontier.explorer import Frontier
+from loga_pl.frontier.settings import FrontierSettings
 from loga_pl.games.catalog import find_game
 from loga_pl.hashing import stable_hash
 from loga_pl.processes import cores_per_rank, default_threads, default_workers

@@ -1,0 +1,35 @@
+"""Choose what the next episode is for."""
+
+from random import Random
+
+from loga_pl.frontier import plans
+from loga_pl.frontier.archive import Archive
+from loga_pl.frontier.atlas import Atlas
+from loga_pl.frontier.plans import Errand, Outing
+
+ODDS = {"lead": 35, "cell": 25, "extend": 10, "merge": 15, "shorten": 15}
+LAST_MOVES = 30  # of the best trail, from which it may be extended
+
+
+def draw_outing(archive: Archive, atlas: Atlas, rng: Random) -> Outing:
+    best = archive.best
+    if best.before and rng.random() < 0.8 / (1 + archive.polish / 4) ** 2:
+        archive.polish += 1  # a new best is mostly waste, and every later outing pays for it
+        return plans.shorten(best, atlas, rng)
+    (kind,) = rng.choices(list(ODDS), list(ODDS.values()))
+    if kind == "lead" and (lead := archive.draw_lead(atlas, rng)):
+        at, command = lead
+        return Outing(at, [Errand(at.place, at.room, command)])
+    if kind in ("lead", "cell") or not best.before:
+        return Outing(archive.draw_cell(atlas, rng))
+    if kind == "extend":
+        outing = Outing(rng.choice([best, rng.choice(best.trail()[-LAST_MOVES:])]))
+    else:
+        other = archive.draw_prize(rng) or archive.draw_cell(atlas, rng)
+        if kind == "merge":
+            outing = plans.merge(best, other, atlas, rng)
+        else:
+            outing = plans.shorten(rng.choice([best, other if other.before else best]), atlas, rng)
+    if outing.start is best:  # it may have ended its episode, so its last move becomes an errand
+        return Outing(best.origin, [*plans.errands_of([best]), *outing.errands])
+    return outing
