@@ -29,4 +29,4 @@ data:
     pace: 16 # game steps for each game between two updates
     patience: 12 # steps
     lesson_size: 24 # states in each update
-    lesson_every: 200 # updates
+    lesson_every: 100 # updates

@@ -129,6 +129,8 @@ def test_shortening_drops_what_was_undone_and_never_a_reward():
         ("You are empty-handed.", 0),
         ("You're carrying nothing.", 0),
         ("You are carrying:\n  A sack\n  The sack contains:\n    A lunch", 2),
+        ("You are carrying:\n  A sword, notched\nYour sword glows.", 1),
+        ("You are carrying:\na key\na map\n\nA bell rings, and a door opens.", 2),
         ("You are carrying a lamp (lit, and hot), a key and some sand.", 3),
     ],
 )

@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
-from typing import Any
+from heapq import heappop, heappush
+from typing import Any, NamedTuple
 
 from loga_pl.frontier.reading import families
 from loga_pl.frontier.trail import Move
@@ -15,6 +16,12 @@ _TALLIES = (
     "visits", "sights", "room_visits", "room_tries", "tries", "stays", "harm",
     "uses", "gains", "debuts", "finds",
 )  # fmt: skip
+
+
+class Route(NamedTuple):
+    cost: float  # in steps, with more for those that often lead elsewhere
+    command: str  # its first
+    place: int  # where that should lead
 
 
 class Atlas:
@@ -59,7 +66,7 @@ class Atlas:
             self.harm[here, command] += 1
         elif move.place == here:
             self.stays[here, command] += 1
-        elif move.gain >= 0:
+        elif move.travel or move.paid or not move.origin.room:  # such as lighting a lamp
             self.ways[here][command, move.place] += 1
         return found
 
@@ -93,20 +100,23 @@ class Atlas:
         menu: Collection[str],
         failures: Mapping[tuple[int, str, int], int],
         goal: int | None = None,
-    ) -> dict[int, tuple[int, str, int]]:
-        """For each place in reach: the place and command that lead to it, and its distance."""
-        reached, queue = {start: (start, "", 0)}, [start]
-        for place in queue:
-            if place == goal:
-                break
+    ) -> dict[int, Route]:
+        """The cheapest way to each place in reach, or to all that are nearer than `goal`."""
+        reached: dict[int, Route] = {}
+        queue = [(Route(0.0, "", start), start)]
+        while queue and goal not in reached:
+            route, place = heappop(queue)
+            if reached.setdefault(place, route) is not route:
+                continue
             for (command, end), count in self.ways.get(place, {}).items():
                 if end in reached or (place == start and command not in menu):
                     continue
                 stays = self.stays[place, command]
-                usual = 8 * count >= self.tries[place, command] - stays
-                if usual and failures.get((place, command, end), 0) < (RETRIES if stays else 1):
-                    reached[end] = (place, command, reached[place][2] + 1)
-                    queue.append(end)
+                if failures.get((place, command, end), 0) < (RETRIES if stays else 1):
+                    # Places in the dark look alike, so they offer short cuts that are not there.
+                    cost = (self.tries[place, command] - stays) / count + (not self.rooms[end])
+                    leg = (command, end) if place == start else route[1:]
+                    heappush(queue, (Route(route.cost + cost, *leg), end))
         return reached
 
     def state_dict(self) -> dict[str, Any]:

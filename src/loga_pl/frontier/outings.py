@@ -7,7 +7,7 @@ from loga_pl.frontier.archive import Archive
 from loga_pl.frontier.atlas import Atlas
 from loga_pl.frontier.plans import Errand, Outing
 
-ODDS = {"lead": 35, "cell": 25, "extend": 10, "merge": 15, "shorten": 15}
+ODDS = {"lead": 30, "cell": 25, "extend": 15, "merge": 15, "shorten": 15}
 LAST_MOVES = 30  # of the best trail, from which it may be extended
 
 

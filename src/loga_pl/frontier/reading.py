@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import takewhile
 
 from loga_pl.envs.actor import Observation
 from loga_pl.hashing import stable_hash
@@ -12,8 +13,17 @@ _NO_ITEM = re.compile(r":$|empty.handed|nothing|anything")
 
 @lru_cache(maxsize=1 << 14)
 def belongings(inventory: str) -> frozenset[str]:
-    """One phrase for each thing carried, whether the game lists them in lines or in a sentence."""
-    phrases = map(str.strip, _BETWEEN_ITEMS.split(inventory))
+    """One phrase for each thing carried, whether the game lists them in lines or in a sentence.
+
+    What follows the list is news of the passing turn, such as someone walking in.
+    """
+    first, *rest = inventory.split("\n")
+    listed = [*takewhile(lambda line: line.startswith(" "), rest)]
+    if not listed:
+        listed = _BETWEEN_ITEMS.split(
+            inventory.partition("\n\n")[0] if first.endswith(":") else first
+        )
+    phrases = map(str.strip, listed)
     return frozenset(phrase for phrase in phrases if phrase and not _NO_ITEM.search(phrase))
 
 

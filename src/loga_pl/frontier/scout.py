@@ -56,10 +56,8 @@ class Scout:
                 del self.errands[0]
                 self._setbacks += 1
                 continue
-            while routes[goal][2] > 1:
-                goal = routes[goal][0]
-            self._heading_for = goal
-            return routes[goal][1]
+            _, command, self._heading_for = routes[goal]
+            return command
         self.errands.clear()
         return None
 
@@ -99,7 +97,7 @@ class Scout:
         depots = {move.origin.place for move in prizes.values() if move.gain < 0}
         odds = [
             (atlas.rarity(place) + 0.05 * (place in depots)) * 0.85**distance * bool(distance)
-            for place, (_, _, distance) in routes.items()
+            for place, (distance, _, _) in routes.items()
         ]
         if len(routes) > 1:
             self.errands, self._setbacks = [Errand(rng.choices(list(routes), odds)[0], "", "")], 0

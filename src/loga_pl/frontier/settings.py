@@ -19,7 +19,7 @@ class FrontierSettings:
     pace: int = 16
     patience: int = 12
     lesson_size: int = 24
-    lesson_every: int = 200
+    lesson_every: int = 100
 
     def __post_init__(self) -> None:
         require_within("data.frontier.pace", self.pace, 1, 10_000)
