@@ -147,3 +147,13 @@ def test_a_lead_is_called_only_when_its_interval_leaves_out_zero(tmp_path):
     assert f"| zork1 | drrn | log is ahead | 11.0 [{low:.2f}, {high:.1f}] | 11.8 |" in text
     assert "| gt-state | unresolved | -1.00 [" in text and "| inv-dy | unresolved | 42.0 |" in text
     assert "| gt-room | log is behind | -20.0 [" in text
+
+
+def test_a_frontier_run_is_judged_by_its_validation(tmp_path):
+    for agent, score in {"log": 10, "drrn": 20}.items():
+        record(tmp_path, score, agent=agent, name=agent)
+        (tmp_path / agent / "config.yaml").write_text("data: {frontier: {pace: 16}}")
+    summary = tmp_path / "log/summary.json"
+    summary.write_text(json.dumps(json.loads(summary.read_text()) | {"validation_score": 71}))
+    report(tmp_path)
+    assert "| drrn | unresolved | 50.0 |" in (tmp_path / "report.md").read_text()

@@ -100,3 +100,23 @@ def test_another_recipe_on_top_switches_it_off(tmp_path):
 
 def test_a_bad_setting_is_named(tmp_path, refused):
     assert "data.frontier.pace" in refused(*small(tmp_path, 2, *FRONTIER, "--data.frontier.pace=0"))
+
+
+def test_a_resume_that_begins_by_waiting_keeps_the_runs_figures(tmp_path):
+    flags = ["--data.frontier.pace=1", "--trainer.log_every_n_steps=1"]
+    assert here(*small(tmp_path, 30, *FRONTIER, *flags)) == 0
+    for update in range(31, 60):
+        (state,) = explorers(tmp_path)
+        waits = sum(state["costs"]) > state["credit"] + 4
+        assert here(*resume(tmp_path, update)) == 0
+        if waits:
+            break
+    assert waits and summary(tmp_path)["protocol"]["env_steps"] == 4 * update
+    assert here(*resume(tmp_path, update + 1, "--data.num_envs=1")) == 0
+    assert summary(tmp_path)["protocol"]["env_steps"] == 4 * update + 1
+
+
+def test_a_run_that_diverges_says_so(tmp_path, refused):
+    assert "no longer finite" in refused(
+        *small(tmp_path, 20, *FRONTIER, "--model.learning_rate=1e30")
+    )

@@ -1,7 +1,9 @@
 """The explorer without a network, on the real emulator."""
 
+import json
 from random import Random
 
+import numpy as np
 import pytest
 
 from loga_pl import TextGameEnv
@@ -11,9 +13,11 @@ from loga_pl.frontier import plans
 from loga_pl.frontier.archive import CELLS_A_PLACE, Archive, Cell
 from loga_pl.frontier.atlas import Atlas
 from loga_pl.frontier.explorer import Frontier
+from loga_pl.frontier.lessons import Lesson, Lessons
 from loga_pl.frontier.reading import belongings
 from loga_pl.frontier.settings import FrontierSettings
 from loga_pl.frontier.trail import Move
+from loga_pl.state import StateHash
 
 START = Move(None, 0, "Hall", 0, 0)
 
@@ -136,3 +140,27 @@ def test_shortening_drops_what_was_undone_and_never_a_reward():
 )
 def test_belongings_are_counted_however_a_game_lists_them(inventory, count):
     assert len(belongings(inventory)) == count
+
+
+class Clock(StateHash):
+    size, steps = 1, 0
+
+    def reset(self):
+        self.steps = 0
+
+    def update(self, view):
+        self.steps += 1
+        return (np.int64(self.steps),)
+
+
+def test_a_restart_keeps_a_plug_in_hash_that_cannot_save_itself():
+    (game,) = Actor(Plan({"game": "tidemill", "state_hash": Clock()}, [0])).games
+    hashes = [game.step(Restart(("wait",) * 4)).observation.hashes for _ in range(2)]
+    assert json.dumps(hashes) == "[[5], [5]]"
+
+
+def test_a_repeated_rehearsal_does_not_crowd_out_the_others():
+    lessons, (a, b) = Lessons(2), (Lesson(5, steps, []) for steps in (1, 2))
+    for lesson in (b, a, a, a):
+        lessons.offer(lesson)
+    assert lessons.best == [a, b]

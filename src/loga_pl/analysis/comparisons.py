@@ -19,12 +19,16 @@ def _paper_lead(game: str, agent: str) -> str:
 
 def comparisons(experiment: Experiment) -> list[Table]:
     """One table, or none if `log` has no rival in any game."""
+    name, figure = (
+        ("Validation", "validation_score") if experiment.explores else ("Avg", "final_score")
+    )
     rows = []
     for game in in_order(experiment.games, PAPER_GAMES):
         scores = {
-            agent: [run.final_score or 0.0 for run in experiment.counted(game, agent)]
+            agent: [getattr(run, figure) for run in experiment.counted(game, agent)]
             for agent in in_order(experiment.agents, PAPER_AGENTS)
         }
+        scores = {agent: [s for s in found if s is not None] for agent, found in scores.items()}
         ours = scores.pop("log", [])
         for agent, theirs in scores.items():
             if ours and theirs:
@@ -32,4 +36,6 @@ def comparisons(experiment: Experiment) -> list[Table]:
                 figures = interval_text(lead, game), _paper_lead(game, agent)
                 rows.append([game, agent, _verdict(lead), *figures])
     header = ["Game", "Agent", "Verdict", "log's lead", "In the paper"]
-    return [Table("log's lead in Avg, with Welch's 95% interval", header, rows, 3)] if rows else []
+    return (
+        [Table(f"log's lead in {name}, with Welch's 95% interval", header, rows, 3)] if rows else []
+    )

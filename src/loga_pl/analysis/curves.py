@@ -23,11 +23,13 @@ _STYLE: Any = {"text.parse_math": False, "pdf.fonttype": 42, "axes.spines.top": 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 
 
-def seed_curves(runs: Sequence[Run], column: str) -> tuple[np.ndarray, np.ndarray]:
+def seed_curves(
+    runs: Sequence[Run], column: str, figure: str = "final_score"
+) -> tuple[np.ndarray, np.ndarray]:
     """x [points] and each run's score there, [runs, points], over the span that all runs cover."""
     start = max(run.curve[column][0] for run in runs)
     x = np.linspace(start, max(start, min(run.curve[column][-1] for run in runs)), 200)
-    return x, np.array([np.interp(x, run.curve[column], run.curve["final_score"]) for run in runs])
+    return x, np.array([np.interp(x, run.curve[column], run.curve[figure]) for run in runs])
 
 
 def _panel(axes: Axes, experiment: Experiment, game: str, keys: Sequence[Line2D], by: str) -> None:
@@ -35,7 +37,9 @@ def _panel(axes: Axes, experiment: Experiment, game: str, keys: Sequence[Line2D]
     for key in keys:
         agent, colour = str(key.get_label()), key.get_color()
         if runs := experiment.counted(game, agent):
-            x, scores = seed_curves(runs, column)
+            x, scores = seed_curves(
+                runs, column, "max_score" if experiment.explores else "final_score"
+            )
             marker = "o" if x[0] == x[-1] else ""
             axes.plot(x / divisor, scores.mean(0), c=colour, ls=key.get_linestyle(), marker=marker)
             axes.fill_between(x / divisor, scores.min(0), scores.max(0), fc=colour, alpha=0.15)
@@ -65,7 +69,9 @@ def draw_curves(experiment: Experiment, by: str, stem: Path) -> None:
             axes = figure.add_subplot(rows, columns, i + 1)
             _panel(axes, experiment, game, keys, by)
             if i % columns == 0:
-                axes.set_ylabel("Score, last 100 episodes")
+                axes.set_ylabel(
+                    "Highest score so far" if experiment.explores else "Score, last 100 episodes"
+                )
         figure.legend(handles=legend, loc="outside lower center", ncols=2 + columns, frameon=False)
         figure.savefig(stem.with_suffix(".png"), dpi=150)
         figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})

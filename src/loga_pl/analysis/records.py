@@ -95,6 +95,11 @@ class Experiment:
     def agents(self) -> list[str]:
         return list(dict.fromkeys(run.agent for run in self.runs))
 
+    @property
+    def explores(self) -> bool:
+        """With a frontier, training episodes are explorations, and their mean says little."""
+        return any(name.startswith("data.frontier.") for name in self.method)
+
     def cell(self, game: str, agent: str) -> list[Run]:
         return [run for run in self.runs if (run.game, run.agent) == (game, agent)]
 

@@ -43,6 +43,8 @@ def describe(experiment: Experiment, others: Sequence[Experiment]) -> str:
         f"{protocol['validation_episodes']} episodes with "
         f"{'greedy' if protocol['validation_greedy'] else 'sampled'} actions."
     )
+    if experiment.explores:
+        text += " Its score is Validation, since Avg is a mean of explorations."
     if protocol["changes"]:
         text += f" Changed on a resume: {'; '.join(protocol['changes'])}."
     if runs:

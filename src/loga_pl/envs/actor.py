@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-from loga_pl.envs.text_game import TextGameEnv
+from loga_pl.envs.text_game import Bookmark, TextGameEnv
 
 BOOKMARKS = 4096  # moments that an actor keeps, so that a `Restart` need not emulate them again
 
@@ -101,7 +101,7 @@ class _Progress:
         return Episode(scores[-1], max(scores), len(scores) - 1, rooms, end, self.transcript)
 
 
-_Bookmarks = OrderedDict[tuple[str, ...], tuple[bytes, _Progress, Observation]]
+_Bookmarks = OrderedDict[tuple[str, ...], tuple[Bookmark, _Progress, Observation]]
 
 
 class Game:
@@ -126,15 +126,15 @@ class Game:
         known = next((n for n in range(len(commands), 0, -1) if commands[:n] in bookmarks), 0)
         if known:
             bookmarks.move_to_end(commands[:known])
-            state, progress, seen = bookmarks[commands[:known]]
-            self._env.load_state_dict(state)
+            moment, progress, seen = bookmarks[commands[:known]]
+            self._env.go_to(moment)
             self._progress = progress.copy()
         for command in commands[known:]:
             obs, _, _, _, info = self._env.skim(command)
             self._progress.add(command, obs, info)
             seen = Observation.of(obs, info)
         if known < len(commands):
-            bookmarks[commands] = (self._env.state_dict(), self._progress.copy(), seen)
+            bookmarks[commands] = (self._env.bookmark(), self._progress.copy(), seen)
             if len(bookmarks) > BOOKMARKS:
                 bookmarks.popitem(last=False)
         return seen

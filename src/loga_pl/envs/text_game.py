@@ -19,6 +19,7 @@ from loga_pl.state import LocationGraph, StateHash, View
 
 Observation = dict[str, str]
 Info = dict[str, Any]
+Bookmark = tuple[bytes, tuple[LocationGraph, StateHash | None]]
 
 _MAX_SEED = 2**31 - 1
 _DEFAULT_HASH = LocationGraph()
@@ -157,10 +158,19 @@ class TextGameEnv(gym.Env[Observation, str]):
         if len(hashes) != size or not all(_is_whole(h, -(2**63), 2**63 - 1) for h in hashes):
             name = type(self.state_hash).__name__
             raise UserError(f"{name}.update must return {size} 64-bit integers, not {hashes}.")
-        return hashes
+        return tuple(map(int, hashes))
 
     def render(self) -> Any:
         return self._scene.text.strip() if self.render_mode and self._scene else None
+
+    def bookmark(self) -> Bookmark:
+        """This moment, for `go_to` in this process. It holds even a hash with no `state_dict`."""
+        return self.state_dict(), copy.deepcopy((self._graph, self.state_hash))
+
+    def go_to(self, bookmark: Bookmark) -> None:
+        state, hashes = bookmark
+        self._graph, self.state_hash = copy.deepcopy(hashes)
+        self.load_state_dict(state)
 
     def state_dict(self) -> bytes:
         """The episode in progress. The finder's memory, which siblings share, is saved apart."""

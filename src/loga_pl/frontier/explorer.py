@@ -1,6 +1,7 @@
 """Gives each game its next order, and learns from what comes back."""
 
 import json
+import math
 from collections.abc import Iterable, Sequence
 from random import Random
 
@@ -106,7 +107,11 @@ class Frontier:
 
     def direct(self, games: Iterable[tuple[Observation, Iterable[float]]]) -> list[Order]:
         """Each game's order, given where it stands and the network's policy there."""
-        orders = [self._order(game, seen, [*policy]) for game, (seen, policy) in enumerate(games)]
+        orders = [
+            # A diverged run is reported by its loss.
+            self._order(game, seen, [1.0 if math.isnan(chance) else chance for chance in policy])
+            for game, (seen, policy) in enumerate(games)
+        ]
         self._costs = [len(each.commands) if isinstance(each, Restart) else 1 for each in orders]
         return orders
 

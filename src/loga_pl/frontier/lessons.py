@@ -32,7 +32,7 @@ def restore_examples(examples: Iterable[Sequence[Any]]) -> list[Example]:
 
 
 class Lessons:
-    """The best `count` rehearsals, and the examples now being taught.
+    """The best `count` distinct rehearsals, and the examples now being taught.
 
     A network half way between two paths can finish neither, so what is taught changes only when
     `adopt` is called.
@@ -46,8 +46,9 @@ class Lessons:
 
     def offer(self, lesson: Lesson) -> None:
         """Of equal scores, one lesson is the shortest. Several are the latest, luck and all."""
+        others = [each for each in self.best if each != lesson]
         ranked = sorted(
-            [lesson, *self.best], key=lambda each: (-each.score, each.steps * (self._count == 1))
+            [lesson, *others], key=lambda each: (-each.score, each.steps * (self._count == 1))
         )
         self.best = ranked[: self._count]
 
@@ -56,8 +57,7 @@ class Lessons:
         self.best = []
         for lessons in ranks:
             for lesson in reversed(lessons):
-                if lesson not in self.best:
-                    self.offer(lesson)
+                self.offer(lesson)
         answers = {seen: command for each in reversed(self.best) for seen, command in each.examples}
         self.taught = [example for example in answers.items() if len(example[0].actions) > 1]
         self._losses = np.ones(len(self.taught))

@@ -177,9 +177,7 @@ class RunKeeper(Checkpoint):
         history, data = self._recorder.history, self._module.data
         validation = history.validations.get(history.updates, {})
         steps_left = (self._trainer.max_steps - history.updates) * self._trainer.world_size
-        budget = history.env_steps + steps_left * data.steps_an_update
-        if data.frontier:  # it leaves unspent what would not pay for its next returns
-            budget = self._trainer.max_steps * self._trainer.world_size * data.steps_an_update
+        granted = history.env_steps + history.counts.get("unspent_steps", 0)
         summary = {
             "game": data.story.name,
             **self._labels,
@@ -194,7 +192,7 @@ class RunKeeper(Checkpoint):
             "seconds": round(history.seconds, 1),
             "emulator_faults": history.counts.get("faults", 0),
             "protocol": {
-                "env_steps": budget,
+                "env_steps": granted + steps_left * data.steps_an_update,
                 **{
                     key: data.env_settings[key] for key in ("step_limit", "action_set", "game_seed")
                 },

@@ -48,6 +48,8 @@ class Recorder(Callback):
         sums = {name: float(total) for name, total in self._sums.items()}
         self._sums = {}
         counts = {**stream.finder_counts, "replaced": stream.pool.replaced}
+        if stream.frontier:
+            counts["unspent_steps"] = stream.frontier.credit
         ranks = gather((stream.take_news(), sums, counts))
         now = time.monotonic()
         history.seconds, self._clock = history.seconds + now - self._clock, now

@@ -1,6 +1,6 @@
 """The IterableDataset: actors feed the replay, and the replay feeds the learner."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -57,7 +57,7 @@ class ExperienceStream(IterableDataset[Batch]):
         self.novelty, self._novelty_weight = Novelty(), novelty_weight
         self.pool, self.replay, self.rng = pool, replay, rng
         self._explorer, self._batch_size = explorer, batch_size
-        self.finder_counts: Counter[str] = Counter()
+        _, self.finder_counts = pool.receive()  # a frontier may give batches before it plays
         self.td_errors: Tensor | None = None  # of the last batch, still on the device
         self.lesson_losses: Tensor | None = None  # likewise
         self._news = News()
