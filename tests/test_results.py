@@ -1,0 +1,35 @@
+"""What `results/` and `checkpoints/` publish, checked again."""
+
+import re
+
+import jericho
+import pytest
+
+from loga_pl.analysis.scores import PAPER_GAMES
+from loga_pl.games.catalog import find_game
+from tests.programs import ROOT, here, summary
+
+LISTS = sorted(ROOT.glob("results/**/commands.txt"))
+
+
+@pytest.mark.parametrize("file", LISTS, ids=lambda file: file.parent.name)
+def test_a_command_list_scores_the_same_in_stock_jericho(suite, file):
+    record, commands = summary(file.parent), file.read_text().splitlines()
+    stock = jericho.FrotzEnv(str(find_game(record["game"]).path))
+    stock.reset()
+    for command in commands:
+        assert not stock.game_over() and not stock.victory()
+        *_, info = stock.step(command)
+    assert info["score"] == record["validation_score"]
+    assert len(commands) <= record["protocol"]["step_limit"]
+
+
+def test_each_of_the_papers_games_has_a_list():
+    assert {summary(file.parent)["game"] for file in LISTS} >= set(PAPER_GAMES)
+
+
+def test_the_shipped_weights_score_what_their_runs_report(suite, capsys):
+    for game in ("tidemill", "zork1"):
+        assert here("validate", "--ckpt_path", ROOT / f"checkpoints/{game}.ckpt") == 0
+        score = float(re.search(r"val/score +(\S+)", capsys.readouterr().out)[1])
+        assert score == summary(ROOT / f"results/frontier/{game}-log-seed0")["validation_score"]
