@@ -50,9 +50,11 @@ def test_returning_costs_game_steps_and_counts_against_the_episode_limit(tmp_pat
     assert 0 < sum(count for _, count in state["atlas"]["tries"]) < 0.9 * record["env_steps"]
 
 
-@pytest.mark.parametrize("flag", ["--data.workers=2", "--data.game_seed=random"])
-def test_resuming_is_bit_exact(suite, tmp_path, flag):
-    flags = [*FRONTIER, "--data.game=zork1", flag]
+@pytest.mark.parametrize(
+    ("game", "flag"), [("detective", "--data.workers=2"), ("zork1", "--data.game_seed=random")]
+)
+def test_resuming_is_bit_exact(suite, tmp_path, game, flag):
+    flags = [*FRONTIER, f"--data.game={game}", flag]
     assert here(*small(tmp_path / "straight", 40, *flags)) == 0
     assert here(*small(tmp_path / "parts", 13, *flags)) == 0
     assert here(*resume(tmp_path / "parts", 17, "--save_every=0")) == 0
