@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 
 import pytest
 
@@ -15,6 +16,7 @@ def blocks(page, language):
 
 def test_the_readme_leads_from_a_first_run_to_a_report(suite, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "checkpoints", "checkpoints", ignore=shutil.ignore_patterns("*-seed*"))
     lines = "".join(blocks("README.md", "sh")).replace("make train", "loga-pl fit").splitlines()
     commands = [
         shlex.split(line, comments=True)[1:] for line in lines if line.startswith("loga-pl")

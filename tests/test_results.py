@@ -29,7 +29,7 @@ def test_each_of_the_papers_games_has_a_list():
 
 
 def test_the_shipped_weights_score_what_their_runs_report(suite, capsys):
-    for game in ("tidemill", "zork1"):
+    for game, folder in (("tidemill", "tidemill"), ("zork1", "frontier")):
         assert here("validate", "--ckpt_path", ROOT / f"checkpoints/{game}.ckpt") == 0
         score = float(re.search(r"val/score +(\S+)", capsys.readouterr().out)[1])
-        assert score == summary(ROOT / f"results/frontier/{game}-log-seed0")["validation_score"]
+        assert score == summary(ROOT / f"results/{folder}/{game}-log-seed0")["validation_score"]
