@@ -24,6 +24,11 @@ class Observation(NamedTuple):
         hashes, actions = tuple(info["state_hashes"]), tuple(info["valid_actions"])
         return cls(obs["feedback"], obs["inventory"], obs["look"], hashes, actions)
 
+    @classmethod
+    def restore(cls, fields: Sequence[Any]) -> "Observation":
+        feedback, inventory, look, hashes, actions = fields
+        return cls(feedback, inventory, look, tuple(hashes), tuple(actions))
+
 
 class Transition(NamedTuple):
     before: Observation
@@ -36,7 +41,7 @@ class Transition(NamedTuple):
     @classmethod
     def restore(cls, fields: Sequence[Any]) -> "Transition":
         before, action, reward, after, *rest = fields
-        return cls(Observation(*before), action, reward, Observation(*after), *rest)
+        return cls(Observation.restore(before), action, reward, Observation.restore(after), *rest)
 
 
 class Episode(NamedTuple):
@@ -64,7 +69,7 @@ class Step(NamedTuple):
         return cls(
             transition and Transition.restore(transition),
             episode and Episode(*episode),
-            Observation(*observation),
+            Observation.restore(observation),
             score,
             location,
             abandoned and Episode(*abandoned),

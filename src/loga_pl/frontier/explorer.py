@@ -9,7 +9,7 @@ from loga_pl.envs.actor import Observation, Order, Restart, Step
 from loga_pl.frontier import plans
 from loga_pl.frontier.archive import Archive, Cell
 from loga_pl.frontier.atlas import Atlas
-from loga_pl.frontier.lessons import Lessons, restore_observation
+from loga_pl.frontier.lessons import Lessons
 from loga_pl.frontier.outings import draw_outing
 from loga_pl.frontier.plans import Outing
 from loga_pl.frontier.reading import belongings, change, sights
@@ -173,7 +173,7 @@ class Frontier:
         """Go on from the first state with up to `games` of its games, and the others' finds too."""
         own, *others = map(json.loads, saved)
         moves = MoveTable.read(own["moves"])
-        self._opening, self.archive.start = restore_observation(own["opening"]), moves[own["start"]]
+        self._opening, self.archive.start = Observation.restore(own["opening"]), moves[own["start"]]
         self.archive.best = self.archive.start
         self.credit, self._costs = own["credit"], own["costs"][:games]
         self._scouts = {g: Scout.restore(each, moves) for g, each in own["scouts"] if g < games}

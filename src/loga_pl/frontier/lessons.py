@@ -22,13 +22,8 @@ class Lesson(NamedTuple):
         return cls(score, steps, restore_examples(examples))
 
 
-def restore_observation(fields: Sequence[Any]) -> Observation:
-    feedback, inventory, look, hashes, actions = fields
-    return Observation(feedback, inventory, look, tuple(hashes), tuple(actions))
-
-
 def restore_examples(examples: Iterable[Sequence[Any]]) -> list[Example]:
-    return [(restore_observation(seen), command) for seen, command in examples]
+    return [(Observation.restore(seen), command) for seen, command in examples]
 
 
 class Lessons:
