@@ -77,6 +77,7 @@ data:
   validation:
     episodes: 10
     greedy: false
+  frontier: null
   workers: null
   threads: null
 agent: log
