@@ -8,13 +8,14 @@ import pytest
 import yaml
 from scipy import stats
 
-from loga_pl.analysis.curves import seed_curves
+from loga_pl.analysis.curves import panels, seed_curves
 from loga_pl.analysis.records import read_runs
 from loga_pl.analysis.report import write_report
 from loga_pl.analysis.scores import PAPER_GAMES, published
 from loga_pl.analysis.statistics import estimate, interquartile_mean
 from loga_pl.errors import UserError
 from loga_pl.games.catalog import suite
+from tests.programs import here
 
 
 def record(root, score, game="zork1", agent="log", seed=0, finished=True, name=None, **changes):
@@ -91,6 +92,32 @@ def test_only_like_runs_are_pooled(tmp_path):
     }
     text = (tmp_path / "report.md").read_text()
     assert "With model.discount 0.5, model.network.size 8." in text and "repeats seed 0" in text
+
+
+def test_a_report_can_keep_to_some_games_and_agents(tmp_path, capsys):
+    for game, agent in (("zork1", "log"), ("zork1", "drrn"), ("pentari", "log")):
+        record(tmp_path, 7, game, agent)
+
+    def reported(*flags):
+        assert here("report", tmp_path, *flags) == 0
+        with (tmp_path / "report.csv").open() as file:
+            rows = [row for row in csv.DictReader(file) if row["game"] != "normalised"]
+        return {(row["game"], row["agent"]) for row in rows}
+
+    assert reported("--games", "Zork1") == {("zork1", "log"), ("zork1", "drrn")}
+    assert reported("--games", "pentari", "--agents", "log") == {("pentari", "log")}
+    kept = (tmp_path / "report.csv").read_bytes()
+    assert here("report", tmp_path, "--games", "zork1", "pentary") != 0
+    assert "'pentary'. Did you mean pentari?" in capsys.readouterr().err
+    assert here("report", tmp_path, "--games", "pentari", "--agents", "drrn") != 0
+    assert (tmp_path / "report.csv").read_bytes() == kept
+
+
+def test_more_agents_than_colours_in_one_game_get_a_panel_each():
+    crowd = ["log", *"abcdefg"]
+    assert [drawn for *_, drawn in panels(["zork1"], crowd)] == [("log", a) for a in "abcdefg"]
+    assert panels(["zork1"], crowd[:-1]) == [("zork1", "zork1", crowd[:-1])]
+    assert [title for title, *_ in panels(["zork1", "zork3"], crowd)] == ["zork1", "zork3"]
 
 
 def test_names_stay_text_in_every_format(tmp_path):

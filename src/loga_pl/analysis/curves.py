@@ -1,4 +1,4 @@
-"""Learning curves: a panel for each game, a line for each agent."""
+"""Learning curves: a panel for each game or rival, a line for each agent."""
 
 import math
 from collections.abc import Sequence
@@ -21,6 +21,7 @@ X_AXES = {
 }
 _STYLE: Any = {"text.parse_math": False, "pdf.fonttype": 42, "axes.spines.top": False}
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_DASHES = ("-", "--", "-.")
 
 
 def seed_curves(
@@ -45,29 +46,42 @@ def _panel(axes: Axes, experiment: Experiment, game: str, keys: Sequence[Line2D]
             axes.fill_between(x / divisor, scores.min(0), scores.max(0), fc=colour, alpha=0.15)
     if (paper := published().get((game, "log"))) and paper[0] is not None:
         axes.axhline(paper[0], color="grey", linestyle=":")
-    axes.set(title=game, xlabel=label, xlim=(0, None))
+    axes.set(xlabel=label, xlim=(0, None))
     axes.spines["right"].set_visible(False)
     axes.grid(alpha=0.2)
+
+
+def panels(games: Sequence[str], agents: Sequence[str]) -> list[tuple[str, str, Sequence[str]]]:
+    """Each panel's title, game and agents. A crowd in one game is drawn as pairs with its first."""
+    if len(games) == 1 and len(agents) > len(_COLOURS):
+        return [(f"{games[0]}: {other}", games[0], (agents[0], other)) for other in agents[1:]]
+    return [(game, game, agents) for game in games]
 
 
 def draw_curves(experiment: Experiment, by: str, stem: Path) -> None:
     """Write `stem`.png and .pdf. Lines are means over seeds, and bands their range."""
     games = in_order({run.game for run in experiment.runs if run.counts}, PAPER_GAMES)
     agents = in_order(experiment.agents, ("log", *PAPER_AGENTS))
-    keys = [
-        Line2D([], [], label=agent, color=_COLOURS[i % 7], linestyle=("-", "--", "-.")[i // 7 % 3])
+    layout = panels(games, agents)
+    paired = len(layout) > len(games)
+    styles = {
+        agent: (_COLOURS[min(i, 1)], "-") if paired else (_COLOURS[i % 7], _DASHES[i // 7 % 3])
         for i, agent in enumerate(agents)
-    ]
-    legend = list(keys)
+    }
+    keys = {name: Line2D([], [], label=name, c=c, ls=ls) for name, (c, ls) in styles.items()}
+    legend = list(keys.values())
+    if paired:
+        legend[1:] = [Line2D([], [], label="the agent in the title", c=_COLOURS[1])]
     if set(games) & set(PAPER_GAMES):
         legend.append(Line2D([], [], label="log (paper), at its end", color="grey", linestyle=":"))
-    columns = min(3, len(games))
-    rows = math.ceil(len(games) / columns)
+    columns = min(3, len(layout))
+    rows = math.ceil(len(layout) / columns)
     with matplotlib.rc_context(_STYLE):
         figure = Figure((max(6, 3.6 * columns), 2.8 * rows + 0.9), layout="constrained")
-        for i, game in enumerate(games):
-            axes = figure.add_subplot(rows, columns, i + 1)
-            _panel(axes, experiment, game, keys, by)
+        for i, (title, game, drawn) in enumerate(layout):
+            scale = figure.axes[0] if paired and i else None
+            axes = figure.add_subplot(rows, columns, i + 1, title=title, sharey=scale)
+            _panel(axes, experiment, game, [keys[agent] for agent in drawn], by)
             if i % columns == 0:
                 axes.set_ylabel(
                     "Highest score so far" if experiment.explores else "Score, last 100 episodes"

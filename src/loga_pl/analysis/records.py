@@ -4,7 +4,7 @@ import csv
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from loga_pl.config_files import flatten, read_yaml, shapes_results
-from loga_pl.errors import UserError
+from loga_pl.errors import UserError, did_you_mean
 from loga_pl.training.run_folder import CONFIG, CURVE, CURVE_COLUMNS, RECORD_FORMAT, SUMMARY
 
 AGENT_SETTING = re.compile(r"model\.network(?!\.size$)|data\.state_hash")  # size is a recipe's
@@ -76,6 +76,20 @@ def read_runs(root: Path) -> list[Run]:
     if not folders:
         raise UserError(f"No runs in {root}: no folder there has a {SUMMARY}.")
     return [read_run(folder, str(folder.relative_to(root))) for folder in folders]
+
+
+def select(runs: Sequence[Run], games: Sequence[str], agents: Sequence[str]) -> Sequence[Run]:
+    """The runs of these games and agents, in any letter case. No names means all."""
+    for kind, names in (("game", games), ("agent", agents)):
+        present = {getattr(run, kind).casefold() for run in runs}
+        wanted = {name.casefold() for name in names} or present
+        if missing := sorted(wanted - present):
+            raise UserError(
+                f"No run to report has the {kind} {missing[0]!r}."
+                + did_you_mean(missing[0], present)
+            )
+        runs = [run for run in runs if getattr(run, kind).casefold() in wanted]
+    return runs
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import Any
 
 from loga_pl.analysis.comparisons import comparisons
 from loga_pl.analysis.curves import X_AXES, draw_curves
-from loga_pl.analysis.records import Experiment, group, read_runs
+from loga_pl.analysis.records import Experiment, group, read_runs, select
 from loga_pl.analysis.scores import Scores
 from loga_pl.analysis.tables import Table, csv_text, markdown_text
 from loga_pl.files import write_atomically
@@ -86,9 +86,11 @@ def _csv_rows(number: int, experiment: Experiment, scores: Scores) -> list[list[
     ]
 
 
-def write_report(root: Path, out: Path) -> list[Table]:
-    """Report on every run under `root`. Returns each experiment's table of intervals."""
-    experiments = group(read_runs(root))
+def write_report(
+    root: Path, out: Path, games: Sequence[str] = (), agents: Sequence[str] = ()
+) -> list[Table]:
+    """Report on the chosen runs under `root`. Returns each experiment's table of intervals."""
+    experiments = group(select(read_runs(root), games, agents))
     (out / "figures").mkdir(parents=True, exist_ok=True)
     markdown, latex = [PREFACE], ["% Needs \\usepackage{booktabs,adjustbox}"]
     rows: list[list[Any]] = [CSV_HEADER.split(",")]
