@@ -1,6 +1,7 @@
 """What `results/` and `checkpoints/` publish, checked again."""
 
 import re
+from collections import defaultdict
 
 import jericho
 import pytest
@@ -26,6 +27,17 @@ def test_a_command_list_scores_the_same_in_stock_jericho(suite, file):
 
 def test_each_of_the_papers_games_has_a_list():
     assert {summary(file.parent)["game"] for file in LISTS} >= set(PAPER_GAMES)
+
+
+def test_the_results_page_gives_every_seed_of_the_default_recipe():
+    page, seeds = (ROOT / "docs/results.md").read_text(), defaultdict(list)
+    for folder in sorted(ROOT.glob("results/default/*-seed*")):
+        run = summary(folder)
+        label = run["game"] if run["agent"] == "log" else f"`{run['agent']}`"
+        seeds[label].append(f"{run['final_score']:.{2 if label == 'zork3' else 1}f}")
+    assert set(seeds) > set(PAPER_GAMES)
+    for label, scores in seeds.items():
+        assert f"| {label} | {', '.join(scores)} |" in page
 
 
 def test_the_shipped_weights_score_what_their_runs_report(suite, capsys):
