@@ -134,3 +134,14 @@ def test_the_extended_set_offers_what_examining_reveals_and_always_wait(suite):
     extended = Finder(emulator, "extended").valid_actions(scene)
     assert {"push button", "wait"} <= set(extended) - set(default)
     assert effects(scene, default) < effects(scene, extended)
+
+
+def test_the_extended_set_offers_look_only_where_it_changes_the_world(suite):
+    emulator = Emulator(find_game("pentari"))
+    walkthrough = Stock(emulator.story).env.get_walkthrough()
+    before, scene = play(emulator, walkthrough[:-2]), play(emulator, walkthrough[:-1])
+    assert scene.playable and scene.after("look").ended
+    extended = Finder(emulator, "extended")
+    assert "look" not in extended.valid_actions(before)
+    assert "look" in extended.valid_actions(scene)
+    assert "look" not in Finder(emulator).valid_actions(scene)

@@ -69,10 +69,11 @@ class Finder:
         words = self._nouns.vocabulary(look.text, inventory.text)
         effects = scene.effects_of(self._always)
         idle_effect = look.effect if look.effect == inventory.effect else 0
+        look_effect = look.effect if self.action_set == "extended" else idle_effect
         # The heading tells light from dark, which the object table may not.
         heading = look.text.strip().partition("\n")[0][:20]
         # Which effects coincide decides the answer. What they are also depends on rooms visited.
-        pattern = [*effects, idle_effect, 0]
+        pattern = [*effects, look_effect, 0]
         seen = f"{heading}\n{words}\n".encode() + bytes(map(pattern.index, pattern))
         key = stable_hash(seen + self.emulator.nearby_bytes(scene))
 
@@ -83,7 +84,7 @@ class Finder:
         self._search.idle_effect = idle_effect
         found, condition = self._sweep(scene, self.emulator.nearby(scene), heading)
         answer = self._choose(
-            [*zip(effects, self._always, strict=True), *found, (idle_effect, "look")]
+            [*zip(effects, self._always, strict=True), *found, (look_effect, "look")]
         )
         if condition:
             text = "\n".join(answer)
