@@ -37,7 +37,7 @@ def explore(game, rounds, limit, game_seed=None):
 
 
 def test_every_stored_trail_replays_with_offered_commands_and_can_be_taught(suite):
-    archive, env = explore("zork1", 100, limit=20).archive, TextGameEnv("zork1", step_limit=20)
+    archive, env = explore("zork1", 200, limit=20).archive, TextGameEnv("zork1", step_limit=20)
     ends = [cells[-1].move for cells in archive.places.values()]
     assert archive.best.score >= 10 and len(ends) > 10
     for end in [archive.best, *archive.prizes.values(), *ends]:

@@ -40,17 +40,19 @@ class Archive:
         self.best = start
         self.polish = 0  # attempts to shorten the best trail since it last changed
         self.places: defaultdict[int, list[Cell]] = defaultdict(list)
-        self.prizes: dict[tuple[str, str], Move] = {}  # the shortest trail to each deed that pays
+        self.prizes: dict[tuple[str, str], Move] = {}  # the shortest trail to each aim that pays
         self.leads: dict[tuple[int, str], Move] = {}  # a state that offers each untried command
         self._returns: Counter[int] = Counter()
         self._attempts: Counter[tuple[str, str]] = Counter()
 
     def add_move(self, move: Move) -> None:
         """Any move, even one that ends its episode, may be a best or a prize."""
+        if move.score > self.best.score:  # what failed after the old best may work after this one
+            self._attempts = Counter({aim: n * 3 // 4 for aim, n in self._attempts.items()})
         if move.rank > self.best.rank:
             self.best, self.polish = move, 0
-        if move.peak > move.origin.peak and move.steps <= self.prizes.get(move.deed, move).steps:
-            self.prizes[move.deed] = move
+        if move.peak > move.origin.peak and move.steps <= self.prizes.get(move.aim, move).steps:
+            self.prizes[move.aim] = move
         self.leads.pop((move.origin.place, move.command), None)
 
     def add_cell(self, cell: Cell) -> None:
@@ -72,6 +74,15 @@ class Archive:
                 self.leads[key] = move
         while len(self.leads) > MOST_LEADS:
             del self.leads[next(iter(self.leads))]
+
+    @property
+    def slack(self) -> float:
+        """The share of an episode that the best trail leaves unused."""
+        return 1 - self.best.steps / self._step_limit
+
+    def depots(self) -> list[Move]:
+        """Moves that were paid for putting something down."""
+        return [move for move in self.prizes.values() if move.gain < 0]
 
     def _worth(self, move: Move, score_weight: float = 1, step_weight: float = 1) -> float:
         share = (move.score - self.start.score) / max(1, self.best.score - self.start.score)
@@ -101,13 +112,20 @@ class Archive:
 
     def draw_prize(self, rng: Random) -> Move | None:
         """The trail to a reward that the best trail lacks; or None, more often as these fail."""
-        won = {move.deed for move in self.best.trail() if move.paid}
-        missing = [move for deed, move in self.prizes.items() if deed not in won]
-        odds = [1 / (1 + self._attempts[move.deed] / 4) for move in missing]
-        prize = rng.choices([*missing, None], [*odds, 0.3])[0]
-        if prize:
-            self._attempts[prize.deed] += 1
-        return prize
+        won = {move.aim for move in self.best.trail() if move.paid}
+        return self._attempt({k: move for k, move in self.prizes.items() if k not in won}, rng)
+
+    def draw_depot(self, rng: Random) -> Move | None:
+        """One of the depots, or None likewise. Some pay only once."""
+        return self._attempt({(move.room, ""): move for move in self.depots()}, rng)
+
+    def _attempt(self, goals: Mapping[tuple[str, str], Move], rng: Random) -> Move | None:
+        odds = [1 / (1 + self._attempts[key] / 4) for key in goals]
+        (key,) = rng.choices([*goals, None], [*odds, 0.3])
+        if key is None:
+            return None
+        self._attempts[key] += 1
+        return goals[key]
 
     def draw_lead(self, atlas: Atlas, rng: Random) -> tuple[Move, str] | None:
         """A state and a command not yet tried in its place, by the chance that it shows more."""
@@ -137,7 +155,7 @@ class Archive:
         for number, carried, returns in state["cells"]:
             self.add_cell(Cell(moves[number], frozenset(carried), returns))
         for number in state["prizes"]:
-            self.prizes.setdefault(moves[number].deed, moves[number])
+            self.prizes.setdefault(moves[number].aim, moves[number])
         for number, command in state["leads"]:
             self.leads.setdefault((moves[number].place, command), moves[number])
         self._returns.update(tally(state["returns"]))

@@ -1,17 +1,19 @@
 """What the explorer has learned of a game: what commands did where, and the ways between places."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
 from loga_pl.frontier.reading import families
 from loga_pl.frontier.trail import Move
+from loga_pl.games.grammar import DIRECTIONS
 
 Leg = tuple[str, int]  # a command, and the place it should lead to
 
 RETRIES = 5  # of a way that is known to work only now and then, such as a fight
 FLOOR = 0.05  # however dull its family, a new command keeps this chance of showing something
+UNTRIED_EXIT = 0.15  # the same, for a direction
 _TALLIES = (
     "visits", "sights", "room_visits", "room_tries", "tries", "stays", "harm",
     "uses", "gains", "debuts", "finds",
@@ -78,7 +80,10 @@ class Atlas:
             chance = min(1, (self.finds[family] + expected) / (self.debuts[family] + trust))
         # One room is several places, as its doors and its light change.
         alike = min(self.room_tries[at.room, command], 8)
-        return float(chance / (1 + self.tries[at.place, command]) ** 2 / (1 + alike))
+        tries = self.tries[at.place, command]
+        # But several rooms may also share a name, and not their exits.
+        least = UNTRIED_EXIT if command in DIRECTIONS and not tries else 0
+        return float(max(least, chance / (1 + tries) ** 2 / (1 + alike)))
 
     def rarity(self, place: int) -> float:
         return float(((1 + self.visits[place]) * (1 + self.room_visits[self.rooms[place]])) ** -0.5)
@@ -95,11 +100,7 @@ class Atlas:
         return 10 * self.finds[itself] > self.debuts[itself]
 
     def routes(
-        self,
-        start: int,
-        menu: Collection[str],
-        failures: Mapping[tuple[int, str, int], int],
-        goal: int | None = None,
+        self, start: int, failures: Mapping[tuple[int, str, int], int], goal: int | None = None
     ) -> dict[int, Route]:
         """The cheapest way to each place in reach, or to all that are nearer than `goal`."""
         reached: dict[int, Route] = {}
@@ -109,7 +110,7 @@ class Atlas:
             if reached.setdefault(place, route) is not route:
                 continue
             for (command, end), count in self.ways.get(place, {}).items():
-                if end in reached or (place == start and command not in menu):
+                if end in reached:
                     continue
                 stays = self.stays[place, command]
                 if failures.get((place, command, end), 0) < (RETRIES if stays else 1):

@@ -94,8 +94,9 @@ class Frontier:
         )
         faulted = step.episode is not None and step.episode.end == "fault"
         harmful = faulted or reward < 0 or (terminated and not reward)
-        scored = move.peak > at.peak and move.deed not in self.archive.prizes
-        if self.atlas.record(move, sights(after.look, after.inventory), harmful, scored):
+        scored = move.peak > at.peak and move.aim not in self.archive.prizes
+        found = self.atlas.record(move, sights(after.look, after.inventory), harmful, scored)
+        if found or move.score > self.archive.best.score:
             scout.patience = self.settings.patience
         scout.advance(move)
         self.archive.add_move(move)
@@ -135,7 +136,7 @@ class Frontier:
             return self._rehearsals[game].choose(scout, seen, _sight(seen), atlas, rng)
         command = scout.follow(seen.actions, atlas)
         if command is None and scout.patience > 0:
-            command = scout.wander(seen.actions, policy, atlas, self.archive.prizes, rng)
+            command = scout.wander(seen.actions, policy, atlas, self.archive, rng)
         # The network has no memory, so it could not copy a trail that answers one sight two ways.
         teachable = self._luck or scout.answers.get(_sight(seen), command) == command
         return command if teachable else None

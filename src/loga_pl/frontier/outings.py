@@ -13,7 +13,8 @@ LAST_MOVES = 30  # of the best trail, from which it may be extended
 
 def draw_outing(archive: Archive, atlas: Atlas, rng: Random) -> Outing:
     best = archive.best
-    if best.before and rng.random() < 0.8 / (1 + archive.polish / 4) ** 2:
+    pressure = min(1, 2 * (1 - archive.slack))
+    if best.before and rng.random() < 0.8 * pressure / (1 + archive.polish / 4) ** 2:
         archive.polish += 1  # a new best is mostly waste, and every later outing pays for it
         return plans.shorten(best, atlas, rng)
     (kind,) = rng.choices(list(ODDS), list(ODDS.values()))
@@ -22,7 +23,9 @@ def draw_outing(archive: Archive, atlas: Atlas, rng: Random) -> Outing:
         return Outing(at, [Errand(at.place, at.room, command)])
     if kind in ("lead", "cell") or not best.before:
         return Outing(archive.draw_cell(atlas, rng))
-    if kind == "extend":
+    if rng.random() < archive.slack - 0.2 and (harvest := _harvest(archive, atlas, rng)):
+        outing = harvest
+    elif kind == "extend":
         outing = Outing(rng.choice([best, rng.choice(best.trail()[-LAST_MOVES:])]))
     else:
         other = archive.draw_prize(rng) or archive.draw_cell(atlas, rng)
@@ -33,3 +36,12 @@ def draw_outing(archive: Archive, atlas: Atlas, rng: Random) -> Outing:
     if outing.start is best:  # it may have ended its episode, so its last move becomes an errand
         return Outing(best.origin, [*plans.errands_of([best]), *outing.errands])
     return outing
+
+
+def _harvest(archive: Archive, atlas: Atlas, rng: Random) -> Outing | None:
+    """Go on from the best trail to rewards that it lacks, or take what it holds to a depot."""
+    drawn = (archive.draw_prize(rng) for _ in range(rng.choice([1, 1, 3, 8])))
+    start, errands = plans.append(archive.best, [*dict.fromkeys(filter(None, drawn))], atlas, rng)
+    if rng.random() < 0.5 and (depot := archive.draw_depot(rng)):
+        errands = [*errands, *plans.delivery(depot, atlas)]
+    return Outing(start, errands) if errands else None

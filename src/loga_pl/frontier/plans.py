@@ -1,5 +1,6 @@
 """Edit trails into plans. A plan names what to do and where, and leaves the way to the atlas."""
 
+import math
 from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
@@ -31,6 +32,13 @@ def errands_of(deeds: Sequence[Move]) -> list[Errand]:
 
 def arrival(end: Move) -> list[Errand]:
     return [Errand(end.place, end.room, "")] if end.travel else []
+
+
+def delivery(depot: Move, atlas: Atlas) -> list[Errand]:
+    """Go to a depot and make it ready, as by opening a chest."""
+    there = [move for move in deeds_of(depot.origin) if move.origin.room == depot.room]
+    ready = [move for move in there if not move.gain and atlas.useful(move.command)]
+    return [*errands_of(ready), Errand(depot.place, depot.room, "")]
 
 
 def _without_undone(deeds: Sequence[Move], rng: Random) -> list[Move]:
@@ -74,12 +82,12 @@ def merge(base: Move, donor: Move, atlas: Atlas, rng: Random) -> Outing:
     This is how an object that is needed much later gets picked up on the way.
     """
     ours = deeds_of(base)
-    position = {move.deed: i + 1 for i, move in reversed(list(enumerate(ours)))}
+    position = {move.aim: i + 1 for i, move in reversed(list(enumerate(ours)))}
     added: list[tuple[int, Move]] = []
     anchor, tail = 0, 0
     for move in _thinned(deeds_of(donor), atlas, rng, doubt=0.5):
-        if move.deed in position:
-            anchor, tail = max(anchor, position[move.deed]), len(added)
+        if move.aim in position:
+            anchor, tail = max(anchor, position[move.aim]), len(added)
         else:
             added.append((anchor, move))
     # Nothing of the base's waits for the donor's last deeds, so those may come at any later point.
@@ -89,3 +97,22 @@ def merge(base: Move, donor: Move, atlas: Atlas, rng: Random) -> Outing:
     deeds = [(i + 0.5, move) for i, move in enumerate(ours) if i >= first] + added
     start = ours[first - 1] if first else base.trail()[0].origin
     return Outing(start, errands_of([move for _, move in sorted(deeds, key=lambda d: d[0])]))
+
+
+def append(base: Move, donors: Sequence[Move], atlas: Atlas, rng: Random) -> Outing:
+    """After the base's end, do what it lacks of each donor, the nearest first.
+
+    It takes more steps than a merge, but nothing that the base won by luck is put at risk.
+    """
+    done = {move.aim for move in deeds_of(base)}
+    added: list[Move] = []
+    waiting = list(donors)
+    while waiting:
+        routes = atlas.routes((added[-1] if added else base).place, {})
+        donor = min(waiting, key=lambda move: routes.get(move.place, (math.inf,))[0])
+        waiting.remove(donor)
+        needs = [] if donor.arrives else _thinned(deeds_of(donor), atlas, rng, doubt=0.5)
+        new = [move for move in needs[:-1] if move.aim not in done]
+        added += [*new, donor]
+        done.update(move.aim for move in added)
+    return Outing(base, errands_of(added))

@@ -8,6 +8,7 @@ from loga_pl.envs.actor import Observation
 from loga_pl.hashing import stable_hash
 
 _BETWEEN_ITEMS = re.compile(r"\n|(?:,|\band\b)(?![^(]*\))")  # but not within brackets
+_BETWEEN_PHRASES = re.compile(r"[.,()]|\b(?:and|an?|some|here)\b")
 _NO_ITEM = re.compile(r":$|empty.handed|nothing|anything")
 
 
@@ -28,17 +29,25 @@ def belongings(inventory: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=1 << 14)
-def sights(look: str, inventory: str) -> frozenset[str]:
-    """The things carried and the lines of the look, less those that only introduce a list."""
+def _lines(look: str) -> frozenset[str]:
+    """Less those that only introduce a list."""
     lines = map(str.strip, look.splitlines())
-    return belongings(inventory) | {line for line in lines if line and not line.endswith(":")}
+    return frozenset(line for line in lines if line and not line.endswith(":"))
+
+
+@lru_cache(maxsize=1 << 14)
+def sights(look: str, inventory: str) -> frozenset[str]:
+    """The phrases of both texts. Whole lines would be new for each order of a list."""
+    lines = belongings(inventory) | _lines(look)
+    phrases = (phrase.strip() for line in lines for phrase in _BETWEEN_PHRASES.split(line))
+    return frozenset(filter(None, phrases))
 
 
 def change(before: Observation, after: Observation) -> int:
     """A number for what a deed altered, in hand or else in view. Undoing it gives the negative."""
     old, new = belongings(before.inventory), belongings(after.inventory)
     if old == new:
-        old, new = sights(before.look, ""), sights(after.look, "")
+        old, new = _lines(before.look), _lines(after.look)
     return sum(map(stable_hash, new - old)) - sum(map(stable_hash, old - new))
 
 

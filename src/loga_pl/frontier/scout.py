@@ -5,15 +5,19 @@ from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any
 
-from loga_pl.frontier.atlas import Atlas, tally
+from loga_pl.frontier.archive import Archive
+from loga_pl.frontier.atlas import Atlas, Route, tally
 from loga_pl.frontier.plans import Errand
-from loga_pl.frontier.trail import Move, MoveTable
+from loga_pl.frontier.reading import families
+from loga_pl.frontier.trail import Move, MoveTable, arrival_at
 
 MOST_SETBACKS = 12  # wrong turns and places out of reach, before the rest of a plan is given up
 TRIP_CHANCE = 0.08  # at each step of wandering, of making for a place that is seldom seen
 # Odds of a command while wandering, by what it is known to do.
 PRIZE, NEW_GROUND, TAKING, USEFUL, DULL = 15.0, 1.5, 1.5, 0.7, 0.02
 CURIOSITY = 5.0
+FEW_CHOICES = 2.0  # among which even a dull one is worth a try, such as waiting for an event
+_SHUT = 1000  # among the failures, a way whose command was not offered
 
 
 class Scout:
@@ -49,9 +53,10 @@ class Scout:
             ):
                 del self.errands[0]
                 if command in menu:
+                    self._reopen()
                     return command
                 continue
-            routes = atlas.routes(self.at.place, menu, self._failures, goal)
+            routes = self._routes(menu, atlas, goal)
             if goal not in routes:
                 del self.errands[0]
                 self._setbacks += 1
@@ -61,40 +66,69 @@ class Scout:
         self.errands.clear()
         return None
 
+    def _routes(
+        self, menu: Sequence[str], atlas: Atlas, goal: int | None = None
+    ) -> dict[int, Route]:
+        """A way that is not offered stays shut, or the route from next door would lead back."""
+        for command, end in atlas.ways.get(self.at.place, ()):
+            key = (self.at.place, command, end)
+            if command not in menu:
+                self._failures[key] = _SHUT
+            elif self._failures[key] == _SHUT:
+                del self._failures[key]
+        return atlas.routes(self.at.place, self._failures, goal)
+
+    def _reopen(self) -> None:
+        """A deed may bring what a way needs, such as a key."""
+        self._failures = Counter({way: n for way, n in self._failures.items() if n < _SHUT})
+
     def wander(
         self,
         menu: Sequence[str],
         policy: Sequence[float],
         atlas: Atlas,
-        prizes: Mapping[tuple[str, str], Move],
+        archive: Archive,
         rng: Random,
     ) -> str:
         """A draw from the network's policy, weighted by what the atlas knows of each command."""
         self.patience -= 1
-        if rng.random() < TRIP_CHANCE and (command := self._set_out(menu, atlas, prizes, rng)):
+        if rng.random() < TRIP_CHANCE and (command := self._set_out(menu, atlas, archive, rng)):
             return command
         at, odds = self.at, []
         been: dict[str, int] = {}
         for way, end in atlas.ways.get(at.place, ()):
             been[way] = min(been.get(way, self._been[end]), self._been[end])
+        paying = self._paying(menu, atlas, archive)
         for command, chance in zip(menu, policy, strict=True):
             gain, done = atlas.gain(command), self._done[at.room, command]
             weight = TAKING if gain > 0 else USEFUL if not gain and atlas.useful(command) else DULL
             weight /= (1 + done) ** 2
             if command in been and not gain:
                 weight = NEW_GROUND / (1 + been[command])
-            if not done and (at.room, command) in prizes:
+            if command in paying:
                 weight = PRIZE
-            weight += CURIOSITY * atlas.curiosity(at, command)
+            weight += CURIOSITY * atlas.curiosity(at, command) + FEW_CHOICES / len(menu) ** 2
             odds.append(weight * atlas.safety(at.place, command) * chance + 1e-30)
         return rng.choices(menu, odds)[0]
 
+    def _paying(self, menu: Sequence[str], atlas: Atlas, archive: Archive) -> set[str]:
+        """Commands that may pay here, and have not yet on this trail."""
+        room, prizes = self.at.room, archive.prizes
+        known = {m.command for m in prizes.values() if m.origin.room == room and not m.arrives}
+        # What paid for one thing may pay for another.
+        alike = {families(move.command)[1] for move in archive.depots() if move.room == room}
+        deeds = {c for c in menu if c in known or families(c)[1] in alike}
+        ways = atlas.ways.get(self.at.place, ())
+        fresh = {way for way, end in ways if not self._been[end] and arrival_at(end) in prizes}
+        return fresh | {command for command in deeds if not self._done[room, command]}
+
     def _set_out(
-        self, menu: Sequence[str], atlas: Atlas, prizes: Mapping[tuple[str, str], Move], rng: Random
+        self, menu: Sequence[str], atlas: Atlas, archive: Archive, rng: Random
     ) -> str | None:
         """Make for a near place that is seldom seen, or where putting something down has paid."""
-        routes = atlas.routes(self.at.place, menu, self._failures)
-        depots = {move.origin.place for move in prizes.values() if move.gain < 0}
+        self._reopen()
+        routes = self._routes(menu, atlas)
+        depots = {move.place for move in archive.depots()}
         odds = [
             (atlas.rarity(place) + 0.05 * (place in depots)) * 0.85**distance * bool(distance)
             for place, (distance, _, _) in routes.items()

@@ -5,6 +5,11 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 
+def arrival_at(place: int) -> tuple[str, str]:
+    """The aim of being paid for entering `place`."""
+    return str(place), ""
+
+
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Move:
     """A command that was played, and so the state it led to. The start has no `before`."""
@@ -33,6 +38,18 @@ class Move:
     def deed(self) -> tuple[str, str]:
         """What was done, and in which room."""
         return self.origin.room, self.command
+
+    @property
+    def arrives(self) -> bool:
+        """It was paid for entering a place."""
+        return self.paid and " " not in self.command and self.place != self.origin.place
+
+    @property
+    def aim(self) -> tuple[str, str]:
+        """What tells it from other deeds. A place pays from any side, and a thing in any room."""
+        if self.arrives:
+            return arrival_at(self.place)
+        return (str(self.change), "take") if self.paid and self.gain > 0 else self.deed
 
     @property
     def rank(self) -> tuple[int, int]:

@@ -1,0 +1,107 @@
+"""Plans and wandering, on small made-up maps."""
+
+from collections import Counter
+from dataclasses import replace
+from random import Random
+
+from loga_pl.frontier import plans
+from loga_pl.frontier.archive import Archive
+from loga_pl.frontier.atlas import Atlas
+from loga_pl.frontier.plans import Errand
+from loga_pl.frontier.reading import sights
+from loga_pl.frontier.scout import Scout
+from loga_pl.frontier.trail import Move
+
+START = Move(None, 0, "Room 0", 0, 0)
+
+
+def go(at, command, place, points=0):
+    score = at.score + points
+    return Move(at, place, f"Room {place}", score, score, at.steps + 1, command, travel=not points)
+
+
+def do(at, command, points=0):
+    verb, thing, *_ = command.split()
+    gain = {"take": 1, "put": -1, "drop": -1}.get(verb, 0)
+    move = go(at, command, at.place, points)
+    return replace(move, travel=False, gain=gain, change=gain * hash(thing))
+
+
+def atlas_of(ways):
+    atlas = Atlas()
+    for (place, command), end in ways.items():
+        move = go(replace(START, place=place, room=f"Room {place}"), command, end)
+        atlas.record(move, frozenset(), harmful=False, scored=False)
+    return atlas
+
+
+def archive_of(*ends):
+    archive = Archive(START, 100)
+    for end in ends:
+        for move in end.trail():
+            archive.add_move(move)
+    return archive
+
+
+def draws(at, menu, atlas, archive):
+    scouts = (Scout(at, [], 5) for _ in range(200))
+    policy, rng = [1.0] * len(menu), Random(0)
+    return Counter(scout.wander(menu, policy, atlas, archive, rng) for scout in scouts)
+
+
+def test_a_way_that_is_not_offered_is_gone_around():
+    ways = {(0, "up"): 9, (0, "south"): 1, (1, "north"): 0}
+    ways |= {(1, "west"): 2, (2, "west"): 3, (3, "up"): 9}
+    atlas, scout, played = atlas_of(ways), Scout(START, [Errand(9, "Room 9", "")], 5), []
+    for _ in range(10):
+        here = scout.at.place
+        menu = [way for place, way in ways if place == here and (place, way) != (0, "up")]
+        if command := scout.follow(menu, atlas):
+            played.append(command)
+            scout.advance(go(scout.at, command, ways[here, command]))
+    assert played == ["south", "west", "west", "up"]
+
+
+def test_a_reward_counts_once_wherever_it_is_collected():
+    there = go(START, "east", 1)
+    archive = archive_of(
+        do(go(START, "north", 2, points=5), "take gem", points=5),
+        go(there, "northwest", 2, points=5),
+        do(there, "take gem", points=5),
+    )
+    assert len(archive.prizes) == 2
+    assert not any(archive.draw_prize(Random(seed)) for seed in range(20))
+
+
+def test_missing_rewards_are_appended_nearest_first():
+    atlas = atlas_of({(place, "east"): place + 1 for place in range(3)})
+    near = go(START, "east", 1)
+    far = go(go(near, "east", 2), "east", 3)
+    base, donors = do(START, "take coin", 1), [do(far, "take gem", 1), do(near, "take ring", 1)]
+    outing = plans.append(base, donors, atlas, Random(0))
+    assert outing.start is base
+    assert outing.errands == [Errand(1, "Room 1", "take ring"), Errand(3, "Room 3", "take gem")]
+
+
+def test_what_paid_for_one_thing_is_tried_with_another():
+    menu, atlas = ["put ring in chest", "put ring in bag", "drop ring"], Atlas()
+    paid = archive_of(do(START, "put gem in chest", points=5))
+    assert draws(START, menu, atlas, archive_of())["put ring in chest"] < 90
+    assert draws(START, menu, atlas, paid)["put ring in chest"] > 105
+
+
+def test_an_exit_is_a_lead_though_it_was_dull_in_a_room_of_the_same_name():
+    atlas, archive = Atlas(), archive_of()
+    for place in range(10, 40):
+        for command in ("south", "jump"):
+            move = replace(go(replace(START, place=place), command, place), travel=False)
+            atlas.record(move, frozenset(), harmful=False, scored=False)
+    archive.add_leads(START, ["south", "jump"], atlas)
+    assert [*archive.leads] == [(0, "south")]
+
+
+def test_a_list_in_another_order_is_nothing_new():
+    first = sights("Hall\nYou can see a key, a box and an egg here.", "")
+    again = sights("Hall\nYou can see an egg and a key here.", "")
+    assert again < first
+    assert sights("Hall\nYou can see a box (open) here.", "") - first == {"open"}
