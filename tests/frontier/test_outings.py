@@ -1,16 +1,18 @@
 """Plans and wandering, on small made-up maps."""
 
+import json
 from collections import Counter
 from dataclasses import replace
 from random import Random
 
 from loga_pl.frontier import plans
-from loga_pl.frontier.archive import Archive
+from loga_pl.frontier.archive import Archive, Cell
 from loga_pl.frontier.atlas import Atlas
 from loga_pl.frontier.plans import Errand
 from loga_pl.frontier.reading import sights
 from loga_pl.frontier.scout import Scout
 from loga_pl.frontier.trail import Move
+from loga_pl.hashing import stable_hash
 
 START = Move(None, 0, "Room 0", 0, 0)
 
@@ -70,7 +72,7 @@ def test_a_reward_counts_once_wherever_it_is_collected():
         do(there, "take gem", points=5),
     )
     assert len(archive.prizes) == 2
-    assert not any(archive.draw_prize(Random(seed)) for seed in range(20))
+    assert not any(archive.draw_prize(archive.best, Random(seed)) for seed in range(20))
 
 
 def test_missing_rewards_are_appended_nearest_first():
@@ -78,9 +80,57 @@ def test_missing_rewards_are_appended_nearest_first():
     near = go(START, "east", 1)
     far = go(go(near, "east", 2), "east", 3)
     base, donors = do(START, "take coin", 1), [do(far, "take gem", 1), do(near, "take ring", 1)]
-    outing = plans.append(base, donors, atlas, Random(0))
-    assert outing.start is base
-    assert outing.errands == [Errand(1, "Room 1", "take ring"), Errand(3, "Room 3", "take gem")]
+    errands = plans.collect(base, donors, atlas, Random(0))
+    assert errands == [Errand(1, "Room 1", "take ring"), Errand(3, "Room 3", "take gem")]
+
+
+def test_a_delivery_offers_only_what_paid_when_taken():
+    depot = do(do(START, "take gem", 1), "put gem in chest", 1)
+    deeds = do(do(do(START, "take ring", 1), "take lamp"), "take cup", 1).trail()
+    errands = plans.delivery(depot, deeds, Atlas(), Random(0))
+    assert [errand.command for errand in errands] == ["", "put ring in chest", "put cup in chest"]
+
+
+def test_a_runner_up_is_mostly_a_state_that_still_holds_its_treasure():
+    holding = replace(do(START, "take gem", 10), change=stable_hash("a gem"))
+    robbed = go(do(holding, "drop gem"), "north", 1, points=2)
+    chosen = Counter()
+    for seed in range(50):
+        archive = archive_of(robbed)
+        archive.add_cell(Cell(holding, frozenset(["a gem"])))
+        archive.add_cell(Cell(robbed, frozenset(["a leaf"])))
+        chosen[archive.draw_runner_up(Random(seed))] += 1
+    assert chosen[holding] > 3 * chosen[robbed] > 0
+
+
+def test_a_change_of_place_that_a_command_seldom_brings_is_no_way():
+    atlas = atlas_of({(0, "wait"): 1})
+    assert 1 in atlas.routes(0, {})
+    for _ in range(10):
+        atlas.record(go(START, "wait", 0), frozenset(), harmful=False, scored=False)
+    assert 1 not in atlas.routes(0, {})
+
+
+def test_a_rooms_name_does_for_its_place_unless_a_neighbour_shares_it():
+    errands = [Errand(7, "Room 0", "take gem"), Errand(0, "Room 0", "take cup")]
+    atlas, menu = Atlas(), ["north", "take cup"]
+    toggled = replace(go(START, "open door", 7), room="Room 0")
+    atlas.record(toggled, frozenset(), harmful=False, scored=False)
+    assert Scout(START, errands, 5).follow([*menu, "open door"], atlas) == "take cup"
+    atlas.record(replace(toggled, command="north"), frozenset(), harmful=False, scored=False)
+    restored = Atlas()
+    restored.absorb(json.loads(json.dumps(atlas.state_dict())))
+    for each in (atlas, restored):
+        assert Scout(START, errands, 5).follow(menu, each) == "north"
+
+
+def test_a_loop_is_cut_out_of_a_plan_unless_it_paid():
+    hall = go(go(START, "east", 1), "east", 2)
+    away, errands = replace(go(hall, "north", 3), sight=7), [Errand(5, "Room 5", "take gem")]
+    scout = Scout(go(away, "south", 2), [], 5)
+    assert scout.cut_loop(7, errands) is hall
+    assert scout.at is hall.before and scout.errands == errands and 7 not in scout.answers
+    assert Scout(go(do(away, "take cup", 1), "south", 2), [], 5).cut_loop(7, errands) is None
 
 
 def test_what_paid_for_one_thing_is_tried_with_another():

@@ -9,6 +9,7 @@ from typing import Any
 
 from loga_pl.frontier.atlas import Atlas, tally
 from loga_pl.frontier.trail import Move, MoveTable
+from loga_pl.hashing import stable_hash
 
 CELLS_A_PLACE = 24
 MOST_LEADS = 2000
@@ -110,14 +111,33 @@ class Archive:
         self._returns[place] += 1
         return cell.move
 
-    def draw_prize(self, rng: Random) -> Move | None:
-        """The trail to a reward that the best trail lacks; or None, more often as these fail."""
-        won = {move.aim for move in self.best.trail() if move.paid}
-        return self._attempt({k: move for k, move in self.prizes.items() if k not in won}, rng)
+    def draw_runner_up(self, rng: Random) -> Move:
+        """A state that may overtake the best, which can have spent or lost what it carried."""
+        takings = (move for move in self.prizes.values() if move.gain > 0)
+        value = {move.change: move.score - move.origin.score for move in takings}
+        hope, span = rng.uniform(0, 2), max(1, self.best.score - self.start.score)
+
+        def appeal(cell: Cell) -> float:
+            riches = sum(value.get(stable_hash(thing), 0) for thing in cell.carried) / span
+            load = hope * (riches + 0.02 * len(cell.carried))
+            return self._worth(cell.move, 1, 0.2) + load - 0.05 * math.log1p(cell.returns)
+
+        places = rng.sample(list(self.places.values()), min(len(self.places), 30))
+        cell = max((cell for cells in places for cell in cells), key=appeal, default=None)
+        if cell is None:
+            return self.start
+        cell.returns += 1
+        return cell.move
+
+    def draw_prize(self, base: Move, rng: Random) -> Move | None:
+        """The trail to a reward that `base` lacks; or None, more often as these fail."""
+        won = {name for move in base.trail() if move.paid for name in (move.aim, move.deed)}
+        missing = {aim: move for aim, move in self.prizes.items() if not won & {aim, move.deed}}
+        return self._attempt(missing, rng)
 
     def draw_depot(self, rng: Random) -> Move | None:
         """One of the depots, or None likewise. Some pay only once."""
-        return self._attempt({(move.room, ""): move for move in self.depots()}, rng)
+        return self._attempt({(move.origin.room, ""): move for move in self.depots()}, rng)
 
     def _attempt(self, goals: Mapping[tuple[str, str], Move], rng: Random) -> Move | None:
         odds = [1 / (1 + self._attempts[key] / 4) for key in goals]

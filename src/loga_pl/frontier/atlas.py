@@ -12,6 +12,7 @@ from loga_pl.games.grammar import DIRECTIONS
 Leg = tuple[str, int]  # a command, and the place it should lead to
 
 RETRIES = 5  # of a way that is known to work only now and then, such as a fight
+LEAST_SUCCESS = 0.1  # of a way; below it, the place changed by chance and not by the command
 FLOOR = 0.05  # however dull its family, a new command keeps this chance of showing something
 UNTRIED_EXIT = 0.15  # the same, for a direction
 _TALLIES = (
@@ -44,6 +45,7 @@ class Atlas:
         self.finds: Counter[str] = Counter()
         self.rooms: defaultdict[int, str] = defaultdict(str)  # each place's name
         self.ways: defaultdict[int, Counter[Leg]] = defaultdict(Counter)
+        self.namesakes = {""}  # names that neighbouring rooms share, as in a maze or in the dark
 
     def record(self, move: Move, sights: frozenset[str], harmful: bool, scored: bool) -> bool:
         """Take in a move, and say whether it showed something new. `scored`: for the first time."""
@@ -58,7 +60,7 @@ class Atlas:
             self.finds[family] += found
         self.visits[move.place] += 1
         self.room_visits[move.room] += 1
-        self.rooms[move.place] = move.room
+        self.rooms.update({here: move.origin.room, move.place: move.room})
         self.sights.update(sorted(sights))
         self.tries[here, command] += 1
         self.room_tries[move.deed] += 1
@@ -70,7 +72,12 @@ class Atlas:
             self.stays[here, command] += 1
         elif move.travel or move.paid or not move.origin.room:  # such as lighting a lamp
             self.ways[here][command, move.place] += 1
+            self._note_namesakes(here, command, move.place)
         return found
+
+    def _note_namesakes(self, place: int, command: str, end: int) -> None:
+        if command in DIRECTIONS and self.rooms[place] == self.rooms[end]:
+            self.namesakes.add(self.rooms[end])
 
     def curiosity(self, at: Move, command: str) -> float:
         """About the chance that `command` shows something new, judged by commands like it."""
@@ -110,12 +117,13 @@ class Atlas:
             if reached.setdefault(place, route) is not route:
                 continue
             for (command, end), count in self.ways.get(place, {}).items():
-                if end in reached:
+                tries = self.tries[place, command]
+                if end in reached or count < LEAST_SUCCESS * tries:
                     continue
                 stays = self.stays[place, command]
                 if failures.get((place, command, end), 0) < (RETRIES if stays else 1):
                     # Places in the dark look alike, so they offer short cuts that are not there.
-                    cost = (self.tries[place, command] - stays) / count + (not self.rooms[end])
+                    cost = tries / count + (not self.rooms[end])
                     leg = (command, end) if place == start else route[1:]
                     heappush(queue, (Route(route.cost + cost, *leg), end))
         return reached
@@ -132,6 +140,8 @@ class Atlas:
         self.rooms.update(state["rooms"])
         for place, legs in state["ways"]:
             self.ways[place].update(tally(legs))
+            for (command, end), _ in legs:
+                self._note_namesakes(place, command, end)
 
 
 def tally(items: list[list[Any]]) -> Counter[Any]:

@@ -117,8 +117,12 @@ class Frontier:
         return orders
 
     def _order(self, game: int, seen: Observation, policy: Sequence[float]) -> Order:
-        if game in self._scouts and (command := self._choose(game, seen, policy)):
-            return command
+        if scout := self._scouts.get(game):
+            plan = list(scout.errands)
+            if command := self._choose(game, seen, policy):
+                return command
+            if scout.errands and (again := scout.cut_loop(_sight(seen), plan)):
+                return Restart(tuple(move.command for move in again.trail()))
         start, errands = self._rehearse(game) or draw_outing(self.archive, self.atlas, self._rng)
         if self._luck and start.before:  # a stored path breaks, so the way back is a plan too
             errands = [*plans.errands_of(plans.deeds_of(start)), *plans.arrival(start), *errands]

@@ -8,6 +8,7 @@ from loga_pl.frontier.atlas import Atlas
 from loga_pl.frontier.plans import Errand, Outing
 
 ODDS = {"lead": 30, "cell": 25, "extend": 15, "merge": 15, "shorten": 15}
+DETOUR_CHANCE = 0.3  # that a harvest leaves its trail before the end, and then takes it up again
 LAST_MOVES = 30  # of the best trail, from which it may be extended
 
 
@@ -28,7 +29,7 @@ def draw_outing(archive: Archive, atlas: Atlas, rng: Random) -> Outing:
     elif kind == "extend":
         outing = Outing(rng.choice([best, rng.choice(best.trail()[-LAST_MOVES:])]))
     else:
-        other = archive.draw_prize(rng) or archive.draw_cell(atlas, rng)
+        other = archive.draw_prize(best, rng) or archive.draw_cell(atlas, rng)
         if kind == "merge":
             outing = plans.merge(best, other, atlas, rng)
         else:
@@ -39,9 +40,18 @@ def draw_outing(archive: Archive, atlas: Atlas, rng: Random) -> Outing:
 
 
 def _harvest(archive: Archive, atlas: Atlas, rng: Random) -> Outing | None:
-    """Go on from the best trail to rewards that it lacks, or take what it holds to a depot."""
-    drawn = (archive.draw_prize(rng) for _ in range(rng.choice([1, 1, 3, 8])))
-    start, errands = plans.append(archive.best, [*dict.fromkeys(filter(None, drawn))], atlas, rng)
-    if rng.random() < 0.5 and (depot := archive.draw_depot(rng)):
-        errands = [*errands, *plans.delivery(depot, atlas)]
-    return Outing(start, errands) if errands else None
+    """Leave a good trail for rewards that it lacks, or to take what it holds to a depot."""
+    end = rng.choice([archive.best, archive.draw_runner_up(rng)])
+    deeds = plans.deeds_of(end)
+    cut = rng.randrange(len(deeds)) + 1 if deeds and rng.random() < DETOUR_CHANCE else len(deeds)
+    start = deeds[cut - 1] if cut < len(deeds) else end
+    drawn = (archive.draw_prize(end, rng) for _ in range(rng.choice([0, 1, 1, 3, 8])))
+    donors = [*dict.fromkeys(filter(None, drawn))]
+    errands = plans.collect(start, donors, atlas, rng)
+    depot = archive.draw_depot(rng) if rng.random() < 0.7 else None
+    delivery = plans.delivery(depot, [*deeds, *donors], atlas, rng) if depot else []
+    if not errands and not delivery:
+        return None
+    if rest := plans.errands_of(plans.thinned(deeds[cut:], atlas, rng, doubt=0.5)):
+        return Outing(start, [*errands, *delivery, *rest, *delivery])
+    return Outing(start, [*errands, *delivery])

@@ -34,13 +34,6 @@ def arrival(end: Move) -> list[Errand]:
     return [Errand(end.place, end.room, "")] if end.travel else []
 
 
-def delivery(depot: Move, atlas: Atlas) -> list[Errand]:
-    """Go to a depot and make it ready, as by opening a chest."""
-    there = [move for move in deeds_of(depot.origin) if move.origin.room == depot.room]
-    ready = [move for move in there if not move.gain and atlas.useful(move.command)]
-    return [*errands_of(ready), Errand(depot.place, depot.room, "")]
-
-
 def _without_undone(deeds: Sequence[Move], rng: Random) -> list[Move]:
     """Without most pairs in which one deed undoes the other. Not all: a key is used in between."""
     kept: list[Move] = []
@@ -54,7 +47,7 @@ def _without_undone(deeds: Sequence[Move], rng: Random) -> list[Move]:
     return kept
 
 
-def _thinned(deeds: Sequence[Move], atlas: Atlas, rng: Random, doubt: float) -> list[Move]:
+def thinned(deeds: Sequence[Move], atlas: Atlas, rng: Random, doubt: float) -> list[Move]:
     """Without most deeds that never showed anything, and about `doubt` others that did not pay."""
     deeds = _without_undone(deeds, rng)
     seldom, often = rng.uniform(0, 2) * doubt / (len(deeds) + 2), rng.random() ** 0.3
@@ -70,7 +63,7 @@ def shorten(end: Move, atlas: Atlas, rng: Random) -> Outing:
     """Do again what a trail did from some point on, by the shortest ways and with fewer deeds."""
     trail = end.trail()
     rest = trail[rng.randrange(len(trail)) if rng.random() < 0.6 else 0 :]
-    deeds = set(_thinned([move for move in rest if not move.travel], atlas, rng, doubt=1.5))
+    deeds = set(thinned([move for move in rest if not move.travel], atlas, rng, doubt=1.5))
     loyalty = rng.choice([0, 0, 0.5, 1])  # to the old way, which may have had an unseen effect
     kept = [move for move in rest if move in deeds or (move.travel and rng.random() < loyalty)]
     return Outing(rest[0].origin, errands_of(kept) + arrival(end))
@@ -85,7 +78,7 @@ def merge(base: Move, donor: Move, atlas: Atlas, rng: Random) -> Outing:
     position = {move.aim: i + 1 for i, move in reversed(list(enumerate(ours)))}
     added: list[tuple[int, Move]] = []
     anchor, tail = 0, 0
-    for move in _thinned(deeds_of(donor), atlas, rng, doubt=0.5):
+    for move in thinned(deeds_of(donor), atlas, rng, doubt=0.5):
         if move.aim in position:
             anchor, tail = max(anchor, position[move.aim]), len(added)
         else:
@@ -99,7 +92,7 @@ def merge(base: Move, donor: Move, atlas: Atlas, rng: Random) -> Outing:
     return Outing(start, errands_of([move for _, move in sorted(deeds, key=lambda d: d[0])]))
 
 
-def append(base: Move, donors: Sequence[Move], atlas: Atlas, rng: Random) -> Outing:
+def collect(base: Move, donors: Sequence[Move], atlas: Atlas, rng: Random) -> list[Errand]:
     """After the base's end, do what it lacks of each donor, the nearest first.
 
     It takes more steps than a merge, but nothing that the base won by luck is put at risk.
@@ -111,8 +104,19 @@ def append(base: Move, donors: Sequence[Move], atlas: Atlas, rng: Random) -> Out
         routes = atlas.routes((added[-1] if added else base).place, {})
         donor = min(waiting, key=lambda move: routes.get(move.place, (math.inf,))[0])
         waiting.remove(donor)
-        needs = [] if donor.arrives else _thinned(deeds_of(donor), atlas, rng, doubt=0.5)
+        needs = [] if donor.arrives else thinned(deeds_of(donor), atlas, rng, doubt=0.5)
         new = [move for move in needs[:-1] if move.aim not in done]
         added += [*new, donor]
         done.update(move.aim for move in added)
-    return Outing(base, errands_of(added))
+    return errands_of(added)
+
+
+def delivery(depot: Move, deeds: Sequence[Move], atlas: Atlas, rng: Random) -> list[Errand]:
+    """Make a depot ready, as by opening a chest, and offer it most things that paid when taken."""
+    at = depot.origin
+    there = [move for move in deeds_of(at) if move.origin.room == at.room]
+    ready = errands_of([move for move in there if not move.gain and atlas.useful(move.command)])
+    verb, *words = depot.command.split()
+    things = [move.command.split()[-1] for move in deeds if move.paid and move.gain > 0]
+    offers = [" ".join([verb, thing, *words[1:]]) for thing in things if rng.random() < 0.9]
+    return ready + [Errand(at.place, at.room, command) for command in ["", *offers]]

@@ -30,14 +30,32 @@ class Scout:
         self.answers: dict[int, str] = {}
         self._done: Counter[tuple[str, str]] = Counter()
         self._been: Counter[int] = Counter()
-        self.at = at
+        self._take_up(at)
+
+    def _take_up(self, at: Move) -> None:
+        for held in (self.answers, self._done, self._been):
+            held.clear()
+        self.at, self._heading_for = at, None
         for move in at.trail():
             self.advance(move)
+
+    def cut_loop(self, sight: int, errands: Sequence[Errand]) -> Move | None:
+        """The plan has led back to a sight. Go on from the first time, if that is as good."""
+        trail = self.at.trail()
+        start = next((move.origin for move in trail if move.sight == sight), None)
+        if not (start and start.before and errands) or start.origin.score < self.at.score:
+            return None
+        setbacks = self._setbacks + 2
+        self._take_up(start.origin)
+        self.errands, self._setbacks = list(errands), setbacks
+        return start if self._setbacks < MOST_SETBACKS else None
 
     def advance(self, move: Move) -> None:
         if self._heading_for is not None and self._heading_for != move.place:
             self._failures[self.at.place, move.command, self._heading_for] += 1
             self._setbacks += 1
+        elif self._heading_for is None and move.paid:
+            self._setbacks = 0
         self.at, self._heading_for = move, None
         self.answers[move.sight] = move.command
         self._done[move.deed] += 1
@@ -46,11 +64,8 @@ class Scout:
     def follow(self, menu: Sequence[str], atlas: Atlas) -> str | None:
         """The plan's next command. An errand that cannot be run is left out."""
         while self.errands and self._setbacks < MOST_SETBACKS:
-            goal, room, command = self.errands[0]
-            # A room's place changes with its doors, and a deed that names an object says enough.
-            if goal == self.at.place or (
-                room == self.at.room and " " in command and command in menu
-            ):
+            goal, _, command = self.errands[0]
+            if self._is_at(self.errands[0], menu, atlas):
                 del self.errands[0]
                 if command in menu:
                     self._reopen()
@@ -65,6 +80,15 @@ class Scout:
             return command
         self.errands.clear()
         return None
+
+    def _is_at(self, errand: Errand, menu: Sequence[str], atlas: Atlas) -> bool:
+        """A room's place changes with its doors and its light, so its name often has to do."""
+        if errand.place == self.at.place or errand.room != self.at.room:
+            return errand.place == self.at.place
+        offered, one_word = errand.command in menu, len(errand.command.split()) == 1
+        if errand.room in atlas.namesakes:
+            return offered and not one_word
+        return offered or not one_word  # an exit that is not offered may be yet to open
 
     def _routes(
         self, menu: Sequence[str], atlas: Atlas, goal: int | None = None
@@ -116,7 +140,7 @@ class Scout:
         room, prizes = self.at.room, archive.prizes
         known = {m.command for m in prizes.values() if m.origin.room == room and not m.arrives}
         # What paid for one thing may pay for another.
-        alike = {families(move.command)[1] for move in archive.depots() if move.room == room}
+        alike = {families(m.command)[1] for m in archive.depots() if m.origin.room == room}
         deeds = {c for c in menu if c in known or families(c)[1] in alike}
         ways = atlas.ways.get(self.at.place, ())
         fresh = {way for way, end in ways if not self._been[end] and arrival_at(end) in prizes}
@@ -128,7 +152,7 @@ class Scout:
         """Make for a near place that is seldom seen, or where putting something down has paid."""
         self._reopen()
         routes = self._routes(menu, atlas)
-        depots = {move.place for move in archive.depots()}
+        depots = {move.origin.place for move in archive.depots()}
         odds = [
             (atlas.rarity(place) + 0.05 * (place in depots)) * 0.85**distance * bool(distance)
             for place, (distance, _, _) in routes.items()

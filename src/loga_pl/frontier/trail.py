@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
+from loga_pl.frontier.reading import families
+
 
 def arrival_at(place: int) -> tuple[str, str]:
     """The aim of being paid for entering `place`."""
@@ -49,7 +51,11 @@ class Move:
         """What tells it from other deeds. A place pays from any side, and a thing in any room."""
         if self.arrives:
             return arrival_at(self.place)
-        return (str(self.change), "take") if self.paid and self.gain > 0 else self.deed
+        if self.paid and self.gain > 0:
+            return str(self.change), "take"
+        if self.paid and self.gain < 0:  # one depot, whatever is brought
+            return self.origin.room, families(self.command)[1]
+        return self.deed
 
     @property
     def rank(self) -> tuple[int, int]:
