@@ -22,6 +22,7 @@ from loga_pl.state.rooms import room_name
 
 LESSONS_UNDER_LUCK = 24  # with random game seeds; with a fixed one, the best is enough
 REHEARSAL_CHANCE = 0.25  # of each outing, while there is something to rehearse
+REHEARSAL_GAP = 150  # steps before another may start, so that lessons keep up in long episodes
 
 
 def _sight(seen: Observation) -> int:
@@ -153,9 +154,12 @@ class Frontier:
             self._rehearsals[game] = Rehearsal()
             return Outing(archive.start, plans.errands_of(plans.deeds_of(archive.best)))
         best = archive.best
-        if self._rehearsals or (taught and (taught[0].score, -taught[0].steps) >= best.rank):
+        if taught and (taught[0].score, -taught[0].steps) >= best.rank:
             return None
-        self._rehearsals[game] = Rehearsal([move.command for move in best.trail()])
+        script, under_way = [move.command for move in best.trail()], self._rehearsals.values()
+        if any(len(each.examples) < REHEARSAL_GAP or each.script == script for each in under_way):
+            return None
+        self._rehearsals[game] = Rehearsal(script)
         return Outing(archive.start)
 
     def state_dict(self) -> bytes:
