@@ -140,18 +140,9 @@ class GameData(LightningDataModule):
         if own and not goes_on:
             own[0]["pool"] |= {"games": [], "replaced": 0}
         pool = ActorPool(self.env_settings, seeds, self.workers, own[0]["pool"] if own else None)
-        frontier = None
-        if self.frontier:
-            (opening, *_), _ = pool.receive()
-            limit, luck = (
-                self.env_settings["step_limit"],
-                self.env_settings["game_seed"] == "random",
-            )
-            frontier = Frontier(
-                self.frontier, opening, limit, luck, stable_hash(f"{name} frontier")
-            )
-            if own:
-                frontier.load([state["frontier"] for state in own], self.num_envs * goes_on)
+        frontier = self._start_frontier(pool, stable_hash(f"{name} frontier"))
+        if frontier and own:
+            frontier.load([state["frontier"] for state in own], self.num_envs * goes_on)
         stream = ExperienceStream(
             pool,
             Replay(self.replay, self.hash_count),
@@ -169,6 +160,13 @@ class GameData(LightningDataModule):
             rng.bit_generator.state = own[0]["rng"]
             torch.set_rng_state(torch.from_numpy(own[0]["torch_rng"]))
         return stream
+
+    def _start_frontier(self, pool: ActorPool, seed: int) -> Frontier | None:
+        if not self.frontier:
+            return None
+        (opening, *_), _ = pool.receive()
+        luck = self.env_settings["game_seed"] == "random"
+        return Frontier(self.frontier, opening, self.env_settings["step_limit"], luck, seed)
 
     def train_dataloader(self) -> ExperienceStream:
         return self.stream
