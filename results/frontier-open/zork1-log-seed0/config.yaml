@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: 800
+  max_steps: 1260
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -18,7 +18,7 @@ trainer:
   limit_test_batches: null
   limit_predict_batches: null
   overfit_batches: 0.0
-  val_check_interval: 800
+  val_check_interval: 1260
   check_val_every_n_epoch: null
   num_sanity_val_steps: null
   log_every_n_steps: null
@@ -78,12 +78,12 @@ data:
     episodes: 1
     greedy: true
   frontier:
-    pace: 16
+    pace: 20
     patience: 12
-    lesson_size: 24
-    lesson_every: 100
+    lesson_size: 64
+    lesson_every: 140
   workers: null
   threads: null
 agent: log
-recipe: frontier
-save_every: 120.0
+recipe: frontier-modified
+save_every: 2000.0
