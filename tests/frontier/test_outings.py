@@ -5,11 +5,13 @@ from collections import Counter
 from dataclasses import replace
 from random import Random
 
+from loga_pl.envs.actor import Observation
 from loga_pl.frontier import plans
 from loga_pl.frontier.archive import Archive, Cell
 from loga_pl.frontier.atlas import Atlas
 from loga_pl.frontier.plans import Errand
 from loga_pl.frontier.reading import sights
+from loga_pl.frontier.rehearsal import Rehearsal
 from loga_pl.frontier.scout import Scout
 from loga_pl.frontier.trail import Move
 from loga_pl.hashing import stable_hash
@@ -155,3 +157,11 @@ def test_a_list_in_another_order_is_nothing_new():
     again = sights("Hall\nYou can see an egg and a key here.", "")
     assert again < first
     assert sights("Hall\nYou can see a box (open) here.", "") - first == {"open"}
+
+
+def test_a_rehearsal_keeps_to_a_command_that_is_now_offered_by_another_name():
+    rehearsal, scout = Rehearsal(["take all", "north"]), Scout(START, [], 5)
+    seen = Observation("", "", "", (), ("take all from table", "north"))
+    played = [rehearsal.choose(scout, seen, sight, Atlas(), Random(0)) for sight in range(2)]
+    assert played == ["take all", "north"]
+    assert all(command in state.actions for state, command in rehearsal.examples)

@@ -27,10 +27,13 @@ class Rehearsal:
     def choose(self, scout: Scout, seen: Observation, sight: int, atlas: Atlas, rng: Random) -> str:
         menu, played = seen.actions, len(self.examples)
         command = self.script[played] if played < len(self.script) else scout.follow(menu, atlas)
-        if command in menu:
+        if command and command not in menu:
+            # It was offered in this very state, but the finder now has another name for it.
+            menu = (*menu, command)
+        if command:
             self.steps = played + 1
         else:
-            self.script, command = (), scout.answers.get(sight)
+            command = scout.answers.get(sight)
         if command not in menu:
             place = scout.at.place
             odds = [atlas.safety(place, c) ** 4 * (0.1 + atlas.stays[place, c]) for c in menu]
@@ -38,7 +41,7 @@ class Rehearsal:
                 "wait" if "wait" in menu and rng.random() < 0.8 else rng.choices(menu, odds)[0]
             )
         assert command is not None
-        self.examples.append((seen, command))
+        self.examples.append((seen._replace(actions=menu), command))
         return command
 
     def lesson(self, score: int) -> Lesson:
