@@ -16,7 +16,7 @@ from loga_pl.frontier.explorer import Frontier
 from loga_pl.frontier.lessons import Lesson, Lessons
 from loga_pl.frontier.reading import belongings
 from loga_pl.frontier.settings import FrontierSettings
-from loga_pl.frontier.trail import Move
+from loga_pl.frontier.trail import WON, Move
 from loga_pl.state import StateHash
 
 START = Move(None, 0, "Hall", 0, 0)
@@ -54,7 +54,7 @@ def test_every_stored_trail_replays_with_offered_commands_and_can_be_taught(suit
 @pytest.mark.parametrize("game_seed", [None, "random"])
 def test_it_finds_the_shortest_win_and_makes_it_the_lesson(game_seed):
     frontier = explore("tidemill", 300, limit=30, game_seed=game_seed)
-    assert frontier.archive.best.rank == (50, -9)
+    assert frontier.archive.best.rank == (50, True, -9)
     assert (frontier.lessons.best[0].score, len(frontier.lessons.best[0].examples)) == (50, 9)
 
 
@@ -164,3 +164,14 @@ def test_a_repeated_rehearsal_does_not_crowd_out_the_others():
     for lesson in (b, a, a, a):
         lessons.offer(lesson)
     assert lessons.best == [a, b]
+
+
+def test_a_win_that_pays_nothing_is_still_worth_its_step():
+    top = Move(START, 1, "Roof", 5, 5, 1, "up")
+    won, archive = Move(top, 2, WON, 5, 5, 2, "jump"), Archive(START, 100)
+    lessons, winning, waiting = Lessons(1), Lesson(5, 2, [None] * 2), Lesson(5, 1, [None] * 100)
+    for move, lesson in ((top, waiting), (won, winning), (top, waiting)):
+        archive.add_move(move)
+        lessons.offer(lesson)
+    assert archive.best is won and lessons.best == [winning]
+    assert waiting.rank < won.rank == winning.rank

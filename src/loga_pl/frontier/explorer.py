@@ -12,11 +12,11 @@ from loga_pl.frontier.atlas import Atlas
 from loga_pl.frontier.lessons import Lessons
 from loga_pl.frontier.outings import draw_outing
 from loga_pl.frontier.plans import Outing
-from loga_pl.frontier.reading import belongings, change, sights
+from loga_pl.frontier.reading import belongings, change, is_victory, sights
 from loga_pl.frontier.rehearsal import Rehearsal
 from loga_pl.frontier.scout import Scout
 from loga_pl.frontier.settings import FrontierSettings
-from loga_pl.frontier.trail import Move, MoveTable
+from loga_pl.frontier.trail import WON, Move, MoveTable
 from loga_pl.hashing import stable_hash
 from loga_pl.state.rooms import room_name
 
@@ -80,10 +80,11 @@ class Frontier:
         at, place = scout.at, _place(after, step.location)
         had, carried = belongings(before.inventory), belongings(after.inventory)
         travel = place != at.place and carried == had and reward <= 0
+        won = terminated and is_victory(after.feedback)
         move = Move(
             at,
             place,
-            room_name(after.look),
+            WON if won else room_name(after.look),
             step.score,
             max(at.peak, step.score),
             at.steps + 1,
@@ -94,7 +95,7 @@ class Frontier:
             travel=travel,
         )
         faulted = step.episode is not None and step.episode.end == "fault"
-        harmful = faulted or reward < 0 or (terminated and not reward)
+        harmful = faulted or reward < 0 or (terminated and not reward and not won)
         scored = move.peak > at.peak and move.aim not in self.archive.prizes
         found = self.atlas.record(move, sights(after.look, after.inventory), harmful, scored)
         if found or move.score > self.archive.best.score:
@@ -154,7 +155,7 @@ class Frontier:
             self._rehearsals[game] = Rehearsal()
             return Outing(archive.start, plans.errands_of(plans.deeds_of(archive.best)))
         best = archive.best
-        if taught and (taught[0].score, -taught[0].steps) >= best.rank:
+        if taught and taught[0].rank >= best.rank:
             return None
         script, under_way = [move.command for move in best.trail()], self._rehearsals.values()
         if any(len(each.examples) < REHEARSAL_GAP or each.script == script for each in under_way):

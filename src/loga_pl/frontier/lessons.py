@@ -1,6 +1,7 @@
 """Whole episodes for the network to imitate."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,11 @@ class Lesson(NamedTuple):
     score: int  # at the episode's end
     steps: int  # to the end of its plan
     examples: Sequence[Example]
+
+    @property
+    def rank(self) -> tuple[int, bool, int]:
+        """As a move's. A plan that wins leaves no time to pass."""
+        return self.score, self.steps == len(self.examples), -self.steps
 
     @classmethod
     def restore(cls, fields: Sequence[Any]) -> "Lesson":
@@ -40,11 +46,10 @@ class Lessons:
         self._losses, self._drawn = np.zeros(0), np.zeros(0, int)
 
     def offer(self, lesson: Lesson) -> None:
-        """Of equal scores, one lesson is the shortest. Several are the latest, luck and all."""
+        """Of equal scores, one lesson is the first in rank. Several are the latest, luck and all."""
         others = [each for each in self.best if each != lesson]
-        ranked = sorted(
-            [lesson, *others], key=lambda each: (-each.score, each.steps * (self._count == 1))
-        )
+        merit = attrgetter("rank" if self._count == 1 else "score")
+        ranked = sorted([lesson, *others], key=merit, reverse=True)
         self.best = ranked[: self._count]
 
     def adopt(self, ranks: Iterable[Sequence[Lesson]]) -> None:

@@ -43,6 +43,11 @@ def sights(look: str, inventory: str) -> frozenset[str]:
     return frozenset(filter(None, phrases))
 
 
+def is_victory(ending: str) -> bool:
+    """Most games announce one in these words, which are the Inform library's."""
+    return "you have won" in ending.lower()
+
+
 def change(before: Observation, after: Observation) -> int:
     """A number for what a deed altered, in hand or else in view. Undoing it gives the negative."""
     old, new = belongings(before.inventory), belongings(after.inventory)

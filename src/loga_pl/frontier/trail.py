@@ -6,6 +6,8 @@ from typing import Any
 
 from loga_pl.frontier.reading import families
 
+WON = "(won)"  # in place of a room's name, after the move that wins the game
+
 
 def arrival_at(place: int) -> tuple[str, str]:
     """The aim of being paid for entering `place`."""
@@ -58,8 +60,8 @@ class Move:
         return self.deed
 
     @property
-    def rank(self) -> tuple[int, int]:
-        return self.score, -self.steps
+    def rank(self) -> tuple[int, bool, int]:
+        return self.score, self.room == WON, -self.steps
 
     def trail(self) -> list["Move"]:
         """The moves from the start to this one."""
