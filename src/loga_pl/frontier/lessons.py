@@ -46,7 +46,7 @@ class Lessons:
         self._losses, self._drawn = np.zeros(0), np.zeros(0, int)
 
     def offer(self, lesson: Lesson) -> None:
-        """Of equal scores, one lesson is the first in rank. Several are the latest, luck and all."""
+        """Of equal scores, one lesson is the top in rank. Several are the latest, luck and all."""
         others = [each for each in self.best if each != lesson]
         merit = attrgetter("rank" if self._count == 1 else "score")
         ranked = sorted([lesson, *others], key=merit, reverse=True)
