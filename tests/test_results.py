@@ -11,9 +11,10 @@ from loga_pl.games.catalog import find_game
 from tests.programs import ROOT, here, summary
 
 LISTS = sorted(ROOT.glob("results/**/commands.txt"))
+WINS = {("frontier-open", "pentari"), ("frontier-open", "detective")}
 
 
-@pytest.mark.parametrize("file", LISTS, ids=lambda file: file.parent.name)
+@pytest.mark.parametrize("file", LISTS, ids=lambda file: "/".join(file.parts[-3:-1]))
 def test_a_command_list_scores_the_same_in_stock_jericho(suite, file):
     record, commands = summary(file.parent), file.read_text().splitlines()
     stock = jericho.FrotzEnv(str(find_game(record["game"]).path))
@@ -23,10 +24,15 @@ def test_a_command_list_scores_the_same_in_stock_jericho(suite, file):
         *_, info = stock.step(command)
     assert info["score"] == record["validation_score"]
     assert len(commands) <= record["protocol"]["step_limit"]
+    assert stock.victory() or (file.parts[-3], record["game"]) not in WINS
 
 
-def test_each_of_the_papers_games_has_a_list():
-    assert {summary(file.parent)["game"] for file in LISTS} >= set(PAPER_GAMES)
+@pytest.mark.parametrize("track", ["frontier", "frontier-open"])
+@pytest.mark.parametrize("game", PAPER_GAMES)
+def test_each_games_best_run_has_a_list(track, game):
+    runs = {run: summary(run)["validation_score"] for run in ROOT.glob(f"results/{track}/{game}-*")}
+    listed = [score for run, score in runs.items() if run / "commands.txt" in LISTS]
+    assert listed == [max(runs.values())]
 
 
 def test_the_results_page_gives_every_seed_of_the_default_recipe():
