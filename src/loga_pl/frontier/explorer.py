@@ -124,14 +124,14 @@ class Frontier:
             if command := self._choose(game, seen, policy):
                 return command
             if scout.errands and (again := scout.cut_loop(_sight(seen), plan)):
-                return Restart(tuple(move.command for move in again.trail()))
+                return Restart(again.commands())
         start, errands = self._rehearse(game) or draw_outing(self.archive, self.atlas, self._rng)
         if self._luck and start.before:  # a stored path breaks, so the way back is a plan too
             errands = [*plans.errands_of(plans.deeds_of(start)), *plans.arrival(start), *errands]
             start = self.archive.start
         self._scouts[game] = Scout(start.origin, errands, self.settings.patience)
         if start.before:
-            return Restart(tuple(move.command for move in start.trail()))
+            return Restart(start.commands())
         first = self._choose(game, self._opening, [1.0] * len(self._opening.actions))
         assert first is not None
         return Restart((first,))
@@ -157,7 +157,7 @@ class Frontier:
         best = archive.best
         if taught and taught[0].rank >= best.rank:
             return None
-        script, under_way = [move.command for move in best.trail()], self._rehearsals.values()
+        script, under_way = list(best.commands()), self._rehearsals.values()
         if any(len(each.examples) < REHEARSAL_GAP or each.script == script for each in under_way):
             return None
         self._rehearsals[game] = Rehearsal(script)

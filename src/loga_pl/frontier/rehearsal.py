@@ -27,11 +27,10 @@ class Rehearsal:
     def choose(self, scout: Scout, seen: Observation, sight: int, atlas: Atlas, rng: Random) -> str:
         menu, played = seen.actions, len(self.examples)
         command = self.script[played] if played < len(self.script) else scout.follow(menu, atlas)
-        if command and command not in menu:
-            # It was offered in this very state, but the finder now has another name for it.
-            menu = (*menu, command)
         if command:
             self.steps = played + 1
+            if command not in menu:  # it was in this very state, before the finder renamed it
+                menu = (*menu, command)
         else:
             command = scout.answers.get(sight)
         if command not in menu:

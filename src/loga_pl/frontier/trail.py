@@ -71,6 +71,9 @@ class Move:
             move = move.before
         return moves[::-1]
 
+    def commands(self) -> tuple[str, ...]:
+        return tuple(move.command for move in self.trail())
+
 
 class MoveTable:
     """Moves as rows of plain data, in which each names the one before it by its row."""
