@@ -36,6 +36,7 @@ class ActorPool:
         workers: int,
         state: Mapping[str, Any] | None = None,
     ) -> None:
+        self.settings = settings
         self.games, count = len(seeds), max(workers, 1)
         bounds = [len(seeds) * i // count for i in range(count + 1)]
         self._shares = [slice(*pair) for pair in pairwise(bounds)]

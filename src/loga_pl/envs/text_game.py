@@ -4,6 +4,7 @@ import copy
 import logging
 import os
 import string
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import gymnasium as gym
@@ -112,6 +113,13 @@ class TextGameEnv(gym.Env[Observation, str]):
     def skim(self, action: str) -> tuple[Observation, float, bool, bool, Info]:
         """`step`, for a caller who knows the next command: `valid_actions` is left empty."""
         return self._play(action, search=False)
+
+    def synonym(self, command: str, among: Sequence[str]) -> str | None:
+        """The first of `among` that would change the world here just as `command` would."""
+        if self._scene is None:
+            raise gym.error.ResetNeeded("No episode is in progress: call reset() first.")
+        effect, *effects = self._scene.effects_of([command, *among])
+        return among[effects.index(effect)] if effect and effect in effects else None
 
     def _play(self, action: str, search: bool) -> tuple[Observation, float, bool, bool, Info]:
         if self._over or self._scene is None:

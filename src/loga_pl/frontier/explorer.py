@@ -43,7 +43,7 @@ class Frontier:
     def __init__(
         self, settings: FrontierSettings, opening: Step, step_limit: int, luck: bool, seed: int
     ) -> None:
-        self.settings, self._luck = settings, luck
+        self.settings, self.luck = settings, luck
         self._opening = seen = opening.observation
         place, score = _place(seen, opening.location), opening.score
         start = Move(None, place, room_name(seen.look), score, score)
@@ -126,7 +126,7 @@ class Frontier:
             if scout.errands and (again := scout.cut_loop(_sight(seen), plan)):
                 return Restart(again.commands())
         start, errands = self._rehearse(game) or draw_outing(self.archive, self.atlas, self._rng)
-        if self._luck and start.before:  # a stored path breaks, so the way back is a plan too
+        if self.luck and start.before:  # a stored path breaks, so the way back is a plan too
             errands = [*plans.errands_of(plans.deeds_of(start)), *plans.arrival(start), *errands]
             start = self.archive.start
         self._scouts[game] = Scout(start.origin, errands, self.settings.patience)
@@ -144,14 +144,14 @@ class Frontier:
         if command is None and scout.patience > 0:
             command = scout.wander(seen.actions, policy, atlas, self.archive, rng)
         # The network has no memory, so it could not copy a trail that answers one sight two ways.
-        teachable = self._luck or scout.answers.get(_sight(seen), command) == command
+        teachable = self.luck or scout.answers.get(_sight(seen), command) == command
         return command if teachable else None
 
     def _rehearse(self, game: int) -> Outing | None:
         archive, taught = self.archive, self.lessons.best
         if not archive.best.before or self._rng.random() >= REHEARSAL_CHANCE:
             return None
-        if self._luck:
+        if self.luck:
             self._rehearsals[game] = Rehearsal()
             return Outing(archive.start, plans.errands_of(plans.deeds_of(archive.best)))
         best = archive.best

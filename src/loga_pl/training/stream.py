@@ -11,6 +11,7 @@ from torch.utils.data import IterableDataset
 from loga_pl.envs.actor import Episode, Observation, Transition
 from loga_pl.envs.pool import ActorPool
 from loga_pl.frontier.explorer import Frontier
+from loga_pl.frontier.proofreading import proofread
 from loga_pl.replay.batch import Batch, Example
 from loga_pl.replay.replay import Replay
 from loga_pl.training.novelty import Novelty
@@ -82,8 +83,19 @@ class ExperienceStream(IterableDataset[Batch]):
         while frontier.owed <= frontier.credit:
             steps += self.play()
         if settings.lesson_changes_at(self._updates):
-            lessons.adopt(gather(lessons.best))
+            steps += self._change_lesson(frontier)
         return steps, lessons.sample(settings.lesson_size, self.rng)
+
+    def _change_lesson(self, frontier: Frontier) -> int:
+        """Teach the best of every rank. Returns the game steps that proofreading it took."""
+        lessons, before = frontier.lessons, frontier.lessons.taught
+        lessons.adopt(gather(lessons.best))
+        if frontier.luck or lessons.taught == before:
+            return 0
+        (lesson,) = lessons.best
+        lessons.adopt([[proofread(lesson, self.pool.settings)]])
+        frontier.credit -= len(lesson.examples)
+        return len(lesson.examples)
 
     def _novelty_bonus(self, transition: Transition) -> float:
         if transition.terminated or not self._novelty_weight:
