@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from loga_pl.frontier.rehearsal import Rehearsal
 from loga_pl.training.checkpoint import read_checkpoint, unpack
 from tests.programs import (
     TWO_RANKS,
@@ -48,6 +49,22 @@ def test_returning_costs_game_steps_and_counts_against_the_episode_limit(tmp_pat
     assert max(played) == 6 and 0 <= record["env_steps"] - sum(played) < 4 * 6
     assert {row["end"] for row in rows} >= {"restart", "step_limit"}
     assert 0 < sum(count for _, count in state["atlas"]["tries"]) < 0.9 * record["env_steps"]
+
+
+def test_a_rehearsals_own_wording_is_not_what_is_taught(tmp_path, monkeypatch):
+    lesson, short = Rehearsal.lesson, {"north": "n", "west": "w", "east": "e"}
+
+    def reworded(self, score):
+        self.examples = [
+            (seen._replace(actions=tuple(short.get(a, a) for a in seen.actions)), short.get(c, c))
+            for seen, c in self.examples
+        ]
+        return lesson(self, score)
+
+    monkeypatch.setattr(Rehearsal, "lesson", reworded)
+    assert here(*small(tmp_path, 40, *FRONTIER)) == 0
+    taught = {command for _, command in explorers(tmp_path)[0]["lessons"]["taught"]}
+    assert "north" in taught and not taught & set(short.values())
 
 
 @pytest.mark.parametrize(
