@@ -86,4 +86,4 @@ data:
   threads: null
 agent: log
 recipe: frontier
-save_every: 120.0
+save_every: 2000.0
