@@ -96,16 +96,15 @@ def summary(folder):
 
 
 def curves(folder):
-    """Every scalar that TensorBoard was given, by tag, as (step, value) in the order written."""
+    """Every scalar that TensorBoard was given, by tag, as (step, value) in order of step."""
     found = {}
-    files = sorted(folder.glob("events.out.*"), key=lambda file: int(file.name.split(".")[3]))
-    for file in files:
+    for file in folder.glob("events.out.*"):
         for event in LegacyEventFileLoader(str(file)).Load():
             for value in event.summary.value:
                 text = value.tensor.string_val
                 point = (event.step, text[0].decode() if text else value.simple_value)
                 found.setdefault(value.tag, []).append(point)
-    return {tag: sorted(points, key=lambda point: point[0]) for tag, points in found.items()}
+    return {tag: sorted(points) for tag, points in sorted(found.items())}
 
 
 def weights(folder):
