@@ -47,7 +47,7 @@ def test_the_results_page_gives_every_seed_of_the_default_recipe():
 
 
 def test_the_shipped_weights_score_what_their_runs_report(suite, capsys):
-    for game, folder in (("tidemill", "tidemill"), ("zork1", "frontier-ablation")):
+    for game, folder in (("tidemill", "tidemill"), ("zork1", "frontier-8c37172")):
         assert here("validate", "--ckpt_path", ROOT / f"checkpoints/{game}.ckpt") == 0
         score = float(re.search(r"val/score +(\S+)", capsys.readouterr().out)[1])
         assert score == summary(ROOT / f"results/{folder}/{game}-log-seed0")["validation_score"]
