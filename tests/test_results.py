@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from statistics import mean
 
 import jericho
 import pytest
@@ -44,6 +45,15 @@ def test_the_results_page_gives_every_seed_of_the_default_recipe():
     assert set(seeds) > set(PAPER_GAMES)
     for label, scores in seeds.items():
         assert f"| {label} | {', '.join(scores)} |" in page
+
+
+@pytest.mark.parametrize("agent", ["log", "log-no-hash"])
+def test_the_results_page_gives_every_seed_of_the_ablation(agent):
+    tracks = [ROOT / "results/frontier", ROOT / "results/frontier-ablation"]
+    runs = [summary(run) for track in tracks for run in track.glob(f"zork1-{agent}-seed*")]
+    scores = [run["validation_score"] for run in sorted(runs, key=lambda run: run["seed"])]
+    row = f"| `{agent}` | {', '.join(f'{score:g}' for score in scores)} | {mean(scores):.1f} |"
+    assert row in (ROOT / "docs/results.md").read_text()
 
 
 def test_the_shipped_weights_score_what_their_runs_report(suite, capsys):
