@@ -47,6 +47,21 @@ def test_the_results_page_gives_every_seed_of_the_default_recipe():
         assert f"| {label} | {', '.join(scores)} |" in page
 
 
+@pytest.mark.parametrize(
+    "track", ["frontier", "frontier-held-out", "frontier-open", "frontier-open-long"]
+)
+def test_the_results_page_gives_every_seed_of_a_frontier_track(track):
+    page, games = (ROOT / "docs/results.md").read_text(), defaultdict(list)
+    for run in map(summary, sorted(ROOT.glob(f"results/{track}/*-seed*"))):
+        games[run["game"]].append(run)
+    assert games
+    columns = {"validation_score": "g", "final_score": ".1f", "max_score": "g"}
+    for game, runs in games.items():
+        cells = [", ".join(format(run[key], form) for run in runs) for key, form in columns.items()]
+        row = re.escape(f"| {runs[0]['game_max_score']} | {' | '.join(cells)} |")
+        assert re.search(rf"^\| {game}\b[^|]*{row}", page, re.MULTILINE), (game, cells)
+
+
 @pytest.mark.parametrize("agent", ["log", "log-no-hash"])
 def test_the_results_page_gives_every_seed_of_the_ablation(agent):
     tracks = [ROOT / "results/frontier", ROOT / "results/frontier-ablation"]
