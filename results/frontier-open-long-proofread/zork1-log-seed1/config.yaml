@@ -1,0 +1,89 @@
+seed_everything: 1
+trainer:
+  accelerator: auto
+  strategy: auto
+  devices: 1
+  num_nodes: 1
+  precision: null
+  logger: null
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: null
+  min_epochs: null
+  max_steps: 3780
+  min_steps: null
+  max_time: null
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  limit_predict_batches: null
+  overfit_batches: 0.0
+  val_check_interval: 1260
+  check_val_every_n_epoch: null
+  num_sanity_val_steps: null
+  log_every_n_steps: null
+  enable_checkpointing: null
+  enable_progress_bar: null
+  enable_model_summary: null
+  accumulate_grad_batches: 1
+  gradient_clip_val: 5.0
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: true
+  use_distributed_sampler: true
+  profiler: null
+  detect_anomaly: false
+  barebones: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  default_root_dir: null
+  enable_autolog_hparams: true
+  model_registry: null
+model:
+  network:
+    class_path: loga_pl.networks.DRRN
+    init_args:
+      text: gru
+      attention: true
+      inverse_dynamics: true
+      size: 64
+  learning_rate: 0.002
+  discount: 0.8
+  temperature: 1.0
+  curiosity: 0.02
+  novelty: 0.2
+  reward_exponent: 0.0
+data:
+  game: zork1
+  game_seed: null
+  step_limit: 500
+  action_set: extended
+  state_hash:
+    class_path: loga_pl.state.LocationGraph
+    init_args:
+      depth: 1
+      cur_room: true
+      last_look: true
+  num_envs: 8
+  batch_size: 8
+  replay:
+    capacity: 20000
+    best_fraction: 0.0
+    priority_exponent: 0.6
+    importance_exponent: 0.4
+    n_step: 3
+  validation:
+    episodes: 1
+    greedy: true
+  frontier:
+    pace: 20
+    patience: 12
+    lesson_size: 64
+    lesson_every: 140
+  workers: null
+  threads: null
+agent: log
+recipe: frontier-modified
+save_every: 2000.0
