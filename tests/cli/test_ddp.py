@@ -79,6 +79,30 @@ def test_ranks_keep_equal_weights_and_play_different_episodes(tmp_path, capsys):
         assert alone == pytest.approx(summary(folder)["validation_score"], abs=1e-4)
 
 
+LIST_THREADS = """
+import atexit, pathlib
+
+def note(moment):
+    names = [file.read_text() for file in pathlib.Path("/proc/self/task").glob("*/comm")]
+    print(f"gloo {moment}: {any('gloo' in name for name in names)}", flush=True)
+
+atexit.register(note, "at exit")  # the first registered is the last called
+from loga_pl.cli.main import main
+main()
+note("after fit")
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Threads are listed from /proc.")
+def test_gloos_threads_end_before_python_does(tmp_path):
+    """One that is still freeing a tensor by then would abort a run that has succeeded."""
+    script = tmp_path / "fit.py"
+    script.write_text(LIST_THREADS)
+    command = [*torchrun(nodes=1), script, *small(tmp_path / "run", 2, *TWO_RANKS)]
+    out = subprocess.check_output(command, text=True)
+    assert out.count("gloo after fit: True") == out.count("gloo at exit: False") == 2
+
+
 def test_another_number_of_devices_keeps_the_experience(tmp_path, capsys):
     assert here(*small(tmp_path, 10, "--data.replay.capacity=1000")) == 0
     _, err = run(*resume(tmp_path, 15, *TWO_RANKS))

@@ -1,5 +1,6 @@
 """Agree between the ranks of a DDP run. With one device each of these is trivial."""
 
+import atexit
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -9,6 +10,13 @@ from pytorch_lightning import Trainer
 from loga_pl.errors import UserError
 
 T = TypeVar("T")
+
+
+@atexit.register
+def _disband() -> None:
+    """Join gloo's threads: one that frees a tensor while Python shuts down aborts the process."""
+    if dist.is_available() and dist.is_initialized():
+        dist.destroy_process_group()
 
 
 def gather(own: T) -> list[T]:
