@@ -7,6 +7,7 @@ import numpy as np
 
 from loga_pl.errors import UserError, did_you_mean
 from loga_pl.games import saved
+from loga_pl.games.actions import Action, fill, split_actions
 from loga_pl.games.emulator import Emulator, Scene, Thing
 from loga_pl.games.grammar import arrange_templates, spell_directions
 from loga_pl.games.nouns import Nouns
@@ -61,6 +62,10 @@ class Finder:
         self._forget()
 
     def valid_actions(self, scene: Scene) -> list[str]:
+        """The commands of `actions`, as plain strings."""
+        return list(map(str, self.actions(scene)))
+
+    def actions(self, scene: Scene) -> tuple[Action, ...]:
         """Never empty: where nothing changes the world, a player can still wait."""
         self._calls += 1
         if self._memo[0] > 0.95 * MEMORY_WORDS or len(self._answers) > MAX_ANSWERS:
@@ -80,23 +85,23 @@ class Finder:
         known: int = lib.search_recall(self._search_ref, scene.state, key)
         if known >= 0:
             self._hits += 1
-            return self._answers[known].split("\n")
+            return split_actions(self._answers[known])
         self._search.idle_effect = idle_effect
         found, condition = self._sweep(scene, self.emulator.nearby(scene), heading)
         answer = self._choose(
             [*zip(effects, self._always, strict=True), *found, (look_effect, "look")]
         )
+        text = "\n".join(answer)
         if condition:
-            text = "\n".join(answer)
             if self._answer_ids.setdefault(text, len(self._answers)) == len(self._answers):
                 self._answers.append(text)
             lib.search_store(self._search_ref, key, condition, self._answer_ids[text])
-        return answer
+        return split_actions(text)
 
     def _sweep(
         self, scene: Scene, things: list[Thing], heading: str
     ) -> tuple[list[tuple[int, str]], int]:
-        """(effect, command) for all that works, best name first; and what that depended on."""
+        """(effect, marked command) for all that works, best name first; and what that rests on."""
         emulator = self.emulator
 
         def idle(command: str) -> Scene:
@@ -128,10 +133,7 @@ class Finder:
         in_hand = [any(t.parent == emulator.player for t in noun.things) for noun in nouns] + [True]
         for each in self._findings[:count]:
             template = self._templates[each.objects][each.template]
-            fillers = [names[each.first], names[each.second]][: each.objects]
-            command = template
-            for name in fillers:
-                command = command.replace("OBJ", name, 1)
+            command = fill(template, [names[each.first], names[each.second]][: each.objects])
             vague = "all" in command.split()
             odd = each.objects == 2 and not in_hand[each.first]
             order = (vague, each.objects, each.template, odd, each.first, each.second)
