@@ -2,18 +2,23 @@ PYTHON ?= python3
 BIN = .venv/bin
 C_SOURCES = $(shell find src -name '*.[ch]')
 
-.PHONY: install train test story
+.PHONY: install train lint test test-all story
 
 install: .venv/.built
 
 train: install
 	$(BIN)/loga-pl fit
 
-test: install
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -n 2
+
+test: lint
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow"
+
+test-all: lint
+	$(BIN)/pytest -n 2 --dist worksteal
 
 .venv/.pinned: requirements.txt
 	$(PYTHON) -m venv .venv

@@ -21,14 +21,14 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 
 from benchmarks import plain
 from loga_pl.cli.fit import FitCLI
-from loga_pl.envs.actor import Observation, Transition
+from loga_pl.envs.experience import Observation, Step, Transition
+from loga_pl.exploration import Explorer
+from loga_pl.exploration.policy import boltzmann, draw
 from loga_pl.networks import DRRN
 from loga_pl.networks.inverse_dynamics import CLASSES
 from loga_pl.networks.words import tokenize
 from loga_pl.processes import available_cores
-from loga_pl.training import module
-from loga_pl.training.policy import boltzmann, draw
-from loga_pl.training.stream import ExperienceStream
+from loga_pl.training.stream import ReplayStream
 
 UPDATE = ("targets", "forward", "backward", "optimizer")
 PARTS = ("acting", "environment", "replay", *UPDATE)
@@ -76,17 +76,28 @@ class Stopwatch(Callback):
         if trainer.global_step == self.warm_up:
             self.stream = stream = trainer.datamodule.stream
             self.clock = clock = Clock()
-            clock.watch(stream, "_explorer", "acting")
-            clock.watch(stream.pool, "receive", "environment")
-            clock.watch(stream.pool, "send", "environment")
+            clock.watch(pl_module, "explore", "acting")
+            clock.watch(stream.collector.pool, "receive", "environment")
+            clock.watch(stream.collector.pool, "send", "environment")
             clock.watch(stream.replay, "add", "replay")
             clock.watch(stream.replay, "sample", "replay")
-            clock.watch(pl_module, "losses", "forward")
-            clock.watch(module, "td_target", "targets")
+            clock.watch(pl_module, "training_step", "forward")
+            clock.watch(pl_module, "next_values", "targets")
             clock.watch(pl_module, "backward", "backward")
             clock.watch(pl_module, "optimizer_step", "optimizer")
         if trainer.global_step == trainer.max_steps:
             self.seconds = self.clock.seconds.copy()
+
+
+class Remembering(Explorer):
+    """Plays as the default does, and keeps each episode's commands."""
+
+    def __init__(self) -> None:
+        self.paths: list[list[str]] = []
+
+    def observe(self, game: int, step: Step) -> None:
+        if step.episode:
+            self.paths.append([command for command, _, _ in step.episode.transcript[1:]])
 
 
 class StockGame:
@@ -120,15 +131,15 @@ class StockGame:
         return Transition(before, action, reward, self.seen, done)
 
 
-def sample(stream: ExperienceStream, rng: np.random.Generator) -> list[Transition]:
+def sample(stream: ReplayStream, rng: np.random.Generator) -> list[Transition]:
     return [transition for (transition,) in stream.replay.sample(64, rng)[0]]
 
 
-def baseline(cli: FitCLI, stream: ExperienceStream, paths: list[list[str]], steps: int) -> Counter:
+def baseline(cli: FitCLI, stream: ReplayStream, paths: list[list[str]], steps: int) -> Counter:
     """Each step starts its games from a state that the trained agent was really in."""
     net, rng, clock = cli.model.network, np.random.default_rng(0), Clock()
     optimizer = torch.optim.Adam(net.parameters(), 1e-4)
-    games = [StockGame(str(cli.story.path)) for _ in range(cli.datamodule.num_envs)]
+    games = [StockGame(str(cli.datamodule.story.path)) for _ in range(cli.datamodule.num_envs)]
     for _ in range(steps):
         for game in games:
             path = paths[rng.integers(len(paths))]
@@ -200,7 +211,7 @@ def main() -> None:
     parser.add_argument("--baseline-steps", type=int, default=12)
     args = parser.parse_args()
 
-    stopwatch, paths = Stopwatch(args.warm_up), []
+    stopwatch = Stopwatch(args.warm_up)
     with tempfile.TemporaryDirectory() as folder:
         cli = FitCLI(
             [
@@ -209,21 +220,15 @@ def main() -> None:
                 f"--trainer.default_root_dir={folder}",
             ]
         )
-        add = cli.recorder.history.add
-
-        def keep_paths(ranks: list[Any]) -> Any:
-            for _, _, episode in ranks[0].episodes:
-                paths.append([command for command, _, _ in episode.transcript[1:]])
-            return add(ranks)
-
-        cli.recorder.history.add = keep_paths
+        cli.datamodule.explorer = explorer = Remembering()
         cli.trainer.callbacks.insert(0, stopwatch)
         cli.trainer.fit(cli.model, datamodule=cli.datamodule)
     rng, net = np.random.default_rng(0), cli.model.network
     flops = np.mean([update_flops(net, sample(stopwatch.stream, rng)) for _ in range(9)])
+    torch.set_num_threads(cli.datamodule.machine[1])
     peak = peak_flops()
     torch.set_num_threads(available_cores())
-    slow = baseline(cli, stopwatch.stream, paths[-16:], args.baseline_steps)
+    slow = baseline(cli, stopwatch.stream, explorer.paths[-16:], args.baseline_steps)
 
     print("| ms a step | Baseline | loga-pl | Ratio |\n| --- | ---: | ---: | ---: |")
     rows = {part: [part] for part in (*PARTS, "other")}
@@ -234,7 +239,7 @@ def main() -> None:
     print(
         f"\nArithmetic floor of an update: {flops / 1e9:.2f} GFLOP, or "
         f"{1000 * flops / peak:.1f} ms at the {peak / 1e9:.0f} GFLOP/s of the learner's "
-        f"{cli.datamodule.threads} thread(s)."
+        f"{cli.datamodule.machine[1]} thread(s)."
     )
 
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from loga_pl.envs.actor import Observation, Transition
+from loga_pl.envs.experience import Observation, Transition
 from loga_pl.hashing import stable_hash
 from loga_pl.networks import DRRN
 from loga_pl.networks.hash_vectors import hash_vectors

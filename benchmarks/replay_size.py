@@ -11,7 +11,7 @@ from itertools import count, islice
 
 import numpy as np
 
-from loga_pl.envs.actor import Episode, Observation, Step, Transition
+from loga_pl.envs.experience import Episode, Observation, Step, Transition
 from loga_pl.replay.batch import Batch
 from loga_pl.replay.replay import Replay, ReplaySettings
 
@@ -35,9 +35,8 @@ def rounds() -> Iterator[list[Step]]:
 def step_seconds(replay: Replay, steps: list[Step], rng: np.random.Generator) -> float:
     start = time.process_time()
     replay.add(steps)
-    Batch(*replay.sample(BATCH, rng))
-    if replay.priorities is not None:
-        replay.update_priorities(rng.normal(size=BATCH))
+    batch = Batch(replay.sample(BATCH, rng))
+    replay.update_priorities(batch.ids, rng.normal(size=len(batch.ids)))
     return time.process_time() - start
 
 
@@ -48,7 +47,9 @@ def main() -> None:
         sep="\n",
     )
     for name, exponent in (("Best episodes", 0.0), ("Best episodes and TD error", 0.6)):
-        replays = [Replay(ReplaySettings(10**power, 0.4, exponent), 2) for power in (4, 5, 6)]
+        replays = [
+            Replay(ReplaySettings(10**power, 0.4, exponent, n_step=1), 2) for power in (4, 5, 6)
+        ]
         plays, rng = [rounds() for _ in replays], np.random.default_rng(0)
         for replay, play in zip(replays, plays, strict=True):
             for steps in islice(play, replay.recent.capacity // GAMES + 100):

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import torch
 
-from loga_pl.training.checkpoint import read_checkpoint
+from loga_pl.checkpoint import read_checkpoint
 
 FIT = [sys.executable, "-m", "loga_pl", "fit"]
 SMALL = [

@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+# Tests run two at a time, and torch's threads wait for each other by spinning.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 
 @pytest.fixture(scope="session")
 def suite() -> Path:
@@ -39,3 +42,28 @@ def no_real_downloads(tmp_path_factory):
         if folder := os.environ.get("LOGA_PL_GAMES"):
             patch.setenv("LOGA_PL_GAMES", str(Path(folder).resolve()))
         yield
+
+
+@pytest.fixture
+def refused(capsys):
+    """Runs a command that must fail with a short message, and returns the message."""
+
+    from tests.programs import here
+
+    def check(*arguments):
+        capsys.readouterr()
+        assert here(*arguments) == 2
+        message = capsys.readouterr().err.partition("loga-pl: error: ")[2]
+        assert 0 < len(message) < 700
+        return message
+
+    return check
+
+
+@pytest.fixture
+def in_tmp_path(tmp_path, monkeypatch):
+    """Works in a scratch folder, and forgets what `seed_everything` leaves in the environment."""
+    monkeypatch.chdir(tmp_path)
+    yield
+    for name in ("PL_GLOBAL_SEED", "PL_SEED_WORKERS"):
+        os.environ.pop(name, None)

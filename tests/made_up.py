@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from loga_pl.envs.actor import Episode, Observation, Step, Transition
+from loga_pl.envs.experience import Episode, Observation, Step, Transition
+from loga_pl.replay.batch import Batch, Examples, Sample
 
 WORDS = ["a", "dark", "room", "with", "lamp", "troll", "north", "take", "the", ".", "é"]
 
@@ -21,12 +22,18 @@ def observation(rng, hash_count=2):
 def transitions(seed, count, hash_count=2):
     rng = np.random.default_rng(seed)
     seen = [observation(rng, hash_count) for _ in range(count // 2 + 2)]
-    batch = []
+    made = []
     for before, after in rng.integers(len(seen), size=(count, 2)):
         action = str(rng.choice(seen[before].actions))
         reward, ended = float(rng.integers(-2, 3)), bool(rng.random() < 0.2)
-        batch.append(Transition(seen[before], action, reward, seen[after], ended))
-    return batch
+        made.append(Transition(seen[before], action, reward, seen[after], ended))
+    return made
+
+
+def batch(segments, weights=None, examples=()):
+    ids = np.arange(len(segments))
+    weights = np.ones(len(segments)) if weights is None else np.array(weights)
+    return Batch(Sample(segments, weights, ids), Examples(examples, np.arange(len(examples))))
 
 
 def step(transition, score=None):

@@ -12,9 +12,9 @@ from pathlib import Path
 import torch
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
+from loga_pl.checkpoint import read_checkpoint
 from loga_pl.cli.main import main
 from loga_pl.processes import STOP_SIGNALS
-from loga_pl.training.checkpoint import read_checkpoint
 
 ROOT = Path(__file__).parent.parent
 PROGRAM = [sys.executable, "-m", "loga_pl"]

@@ -5,13 +5,34 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from loga_pl.algorithms.q_learning import LoGModule
     from loga_pl.envs.text_game import TextGameEnv
     from loga_pl.training.agent import Agent
+    from loga_pl.training.config import from_config
+    from loga_pl.training.data import GameData
+    from loga_pl.training.run_folder import RunFolder
+    from loga_pl.training.signals import StopOnSignal
 
-__all__ = ["Agent", "TextGameEnv"]
+__all__ = [
+    "Agent",
+    "GameData",
+    "LoGModule",
+    "RunFolder",
+    "StopOnSignal",
+    "TextGameEnv",
+    "from_config",
+]
 
 # Imported on first use, so that `--help` and actor processes do not pay for torch.
-_HOMES = {"Agent": "loga_pl.training.agent", "TextGameEnv": "loga_pl.envs.text_game"}
+_HOMES = {
+    "Agent": "training.agent",
+    "GameData": "training.data",
+    "LoGModule": "algorithms.q_learning",
+    "RunFolder": "training.run_folder",
+    "StopOnSignal": "training.signals",
+    "TextGameEnv": "envs.text_game",
+    "from_config": "training.config",
+}
 
 if "gymnasium" in sys.modules:
     import_module("loga_pl.envs")  # Registers the environment, at no cost by now.
@@ -20,4 +41,8 @@ if "gymnasium" in sys.modules:
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -10,7 +10,9 @@ import yaml
 from loga_pl.errors import UserError, did_you_mean
 
 LARGEST_CONFIG = 1 << 20  # bytes
+# Keys that cannot be null, so that one with nothing after it can only mean "as it was".
 SECTIONS = ("trainer", "model", "data", "network", "init_args", "replay", "validation")
+NAMES = ("agent", "recipe")
 
 
 def shipped(kind: str) -> dict[str, Path]:
@@ -48,8 +50,12 @@ def read_yaml(path: Path) -> dict[str, Any]:
     """The settings in a YAML or JSON file. An empty file has none."""
     if path.stat().st_size > LARGEST_CONFIG:
         raise UserError(f"{path} is over 1 MB, which is too large for a config.")
+    return _parse(path.read_bytes(), path)
+
+
+def _parse(text: str | bytes, path: str | Path) -> dict[str, Any]:
     try:
-        settings = yaml.load(path.read_bytes(), _Loader)
+        settings = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise UserError(f"{path}{line}: {error.problem}.") from None
@@ -61,16 +67,20 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def read_config(name: str) -> dict[str, Any]:
-    """The settings of `--config name`. A section with its lines commented out changes nothing."""
+    """The settings of `--config name`. A section with its lines commented out changes nothing.
+
+    As in any LightningCLI, `name` may be the settings themselves, in braces.
+    """
 
     def filled(section: dict[str, Any]) -> dict[str, Any]:
         return {
             key: filled(value) if isinstance(value, dict) else value
             for key, value in section.items()
-            if value is not None or key not in SECTIONS
+            if value is not None or key not in (*SECTIONS, *NAMES)
         }
 
-    return filled(read_yaml(find_config(name)))
+    inline = name.startswith("{")
+    return filled(_parse(name, "The config") if inline else read_yaml(find_config(name)))
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -86,5 +96,12 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def shapes_results(name: str) -> bool:
     """Whether a setting decides the scores on a game, and not just where or how fast a run goes."""
-    sections = ("model.", "data.", "trainer.gradient_clip", "trainer.precision")
+    sections = (
+        "model.",
+        "data.",
+        "optimizer",
+        "lr_scheduler",
+        "trainer.gradient_clip",
+        "trainer.precision",
+    )
     return name.startswith(sections) and name not in ("data.game", "data.workers", "data.threads")

@@ -2,10 +2,21 @@
 
 import fcntl
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 from loga_pl.errors import UserError
+
+
+@contextmanager
+def naming_file(path: Path | str) -> Iterator[None]:
+    """The error of a failed write, such as on a full disk, does not say which file it was."""
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 def write_atomically(path: Path, data: str | bytes | memoryview) -> None:

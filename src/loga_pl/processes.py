@@ -5,11 +5,17 @@ import signal
 import threading
 import time
 
-# Ctrl-C, `kill` or Slurm's time limit, and the warning that `sbatch --signal=USR1@60` sends.
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
+# Ctrl-C; `kill` or Slurm's time limit; a closed terminal; and the warnings that a cluster sends.
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
 
 CORES = "LOGA_PL_CORES"  # a sweep sets it to each run's share
 PARENT = "LOGA_PL_PARENT"  # the pid of a process that this one must not outlive
+
+
+def stop_signals() -> list[signal.Signals]:
+    """Those to catch. Under `nohup` the user has asked that a closed terminal stop nothing."""
+    nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    return [number for number in STOP_SIGNALS if not (nohup and number == signal.SIGHUP)]
 
 
 def available_cores() -> int:

@@ -16,17 +16,3 @@ def trained_once(tmp_path_factory):
 def trained(trained_once, tmp_path):
     """A copy of a finished 12-update run on the bundled game."""
     return shutil.copytree(trained_once, tmp_path / "run")
-
-
-@pytest.fixture
-def refused(capsys):
-    """Runs a command that must fail with a short message, and returns the message."""
-
-    def check(*arguments):
-        capsys.readouterr()
-        assert here(*arguments) == 2
-        message = capsys.readouterr().err.partition("loga-pl: error: ")[2]
-        assert 0 < len(message) < 700
-        return message
-
-    return check

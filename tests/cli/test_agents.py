@@ -5,28 +5,23 @@ import pytest
 import loga_pl
 from loga_pl.config_files import shipped
 from loga_pl.errors import UserError
-from tests.programs import here, resume, small, summary
+from tests.programs import curves, here, resume, small, summary
 
 TEXT, HASHES = {"feedback", "inventory", "look"}, {"hash"}
-LOG_PARTS = {"encoder", "attention", "inverse_dynamics", "hash_mlp"}
-# What Q depends on, which parts are built, and which hashes the environment gives.
+# What Q depends on, whether it learns inverse dynamics, and which hashes the environment gives.
 AGENTS = {
-    "log": (TEXT | HASHES, LOG_PARTS, ["location_hash", "map_hash"]),
-    "drrn": (TEXT, {"encoder"}, []),
-    "obs-hash": (TEXT, set(), []),
-    "inv-dy": (TEXT, {"encoder", "inverse_dynamics"}, []),
-    "gt-state": (TEXT | HASHES, LOG_PARTS, ["hidden"]),
-    "gt-room": (TEXT | HASHES, LOG_PARTS, ["hidden", "hidden"]),
-    "log-no-text": (HASHES, {"hash_mlp"}, ["location_hash", "map_hash"]),
-    "gt-state-no-text": (HASHES, {"hash_mlp"}, ["hidden"]),
-    "log-no-att": (TEXT | HASHES, LOG_PARTS - {"attention"}, ["location_hash", "map_hash"]),
-    "log-no-invdy": (
-        TEXT | HASHES,
-        LOG_PARTS - {"inverse_dynamics"},
-        ["location_hash", "map_hash"],
-    ),
-    "log-no-cur-room": (TEXT | HASHES, LOG_PARTS, ["map_hash"]),
-    "log-no-last-look": (TEXT | HASHES, LOG_PARTS, ["location_hash"]),
+    "log": (TEXT | HASHES, True, ["location_hash", "map_hash"]),
+    "drrn": (TEXT, False, []),
+    "obs-hash": (TEXT, False, []),
+    "inv-dy": (TEXT, True, []),
+    "gt-state": (TEXT | HASHES, True, ["hidden"]),
+    "gt-room": (TEXT | HASHES, True, ["hidden", "hidden"]),
+    "log-no-text": (HASHES, False, ["location_hash", "map_hash"]),
+    "gt-state-no-text": (HASHES, False, ["hidden"]),
+    "log-no-att": (TEXT | HASHES, True, ["location_hash", "map_hash"]),
+    "log-no-invdy": (TEXT | HASHES, False, ["location_hash", "map_hash"]),
+    "log-no-cur-room": (TEXT | HASHES, True, ["map_hash"]),
+    "log-no-last-look": (TEXT | HASHES, True, ["location_hash"]),
 }
 
 
@@ -42,9 +37,10 @@ def test_it_trains_resumes_validates_and_sees_only_its_inputs(name, tmp_path, ca
     assert here("validate", "--ckpt_path", tmp_path / "best.ckpt") == 0
     assert "val/score" in capsys.readouterr().out
 
-    inputs, parts, hashes = AGENTS[name]
+    inputs, inverse_dynamics, hashes = AGENTS[name]
     agent = loga_pl.Agent(tmp_path / "last.ckpt")
-    assert set(dict(agent.network.named_children())) == parts | {"hidden", "output"}
+    assert ("loss/inverse_dynamics" in curves(tmp_path)) == inverse_dynamics
+    assert summary(tmp_path)["oracle"] == ("hidden" in hashes)
     env = agent.make_env()
     env.reset()
     obs, *_, info = env.step("north")

@@ -9,7 +9,7 @@ import sys
 import pytest
 from pytorch_lightning import Callback
 
-from loga_pl.training.checkpoint import read_checkpoint
+from loga_pl.checkpoint import read_checkpoint
 from loga_pl.training.ranks import gather
 from tests.programs import (
     ROOT,

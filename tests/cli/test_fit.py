@@ -43,7 +43,7 @@ def test_a_run_fills_a_new_folder_and_prints_no_warning(tmp_path):
     } < set(shown)
 
     checkpoint = torch.load(folder / "last.ckpt", weights_only=True)
-    assert {"state_dict", "optimizer_states", "global_step", "epoch", "loops"} < set(checkpoint)
+    assert checkpoint["global_step"] == 200 and checkpoint["hyper_parameters"]["discount"] == 0.95
 
 
 def test_a_second_run_gets_its_own_folder(tmp_path, monkeypatch):

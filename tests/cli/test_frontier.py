@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from loga_pl.frontier.rehearsal import Rehearsal
-from loga_pl.training.checkpoint import read_checkpoint, unpack
+from loga_pl.checkpoint import read_checkpoint, unpack
+from loga_pl.exploration.frontier.demonstrator import Demonstrator
 from tests.programs import (
     TWO_RANKS,
     assert_same_run,
@@ -18,7 +18,7 @@ from tests.programs import (
     summary,
 )
 
-# A return can cost more than an update grants, and update 13 lies between two lessons.
+# A return can cost more than an update grants, and update 13 lies between two switches.
 FRONTIER = [
     *("--config=frontier", "--data.step_limit=12", "--data.frontier.pace=3"),
     *("--data.frontier.patience=3", "--data.frontier.lesson_every=5"),
@@ -27,7 +27,7 @@ FRONTIER = [
 
 def explorers(folder):
     ranks = read_checkpoint(folder / "last.ckpt")["GameData"]["ranks"]
-    return [json.loads(unpack(rank["frontier"])) for rank in ranks]
+    return [json.loads(unpack(rank["explorer"])["json"]) for rank in ranks]
 
 
 def test_the_network_alone_wins_the_bundled_game(tmp_path):
@@ -48,11 +48,11 @@ def test_returning_costs_game_steps_and_counts_against_the_episode_limit(tmp_pat
     played = [int(row["steps"]) for row in rows]
     assert max(played) == 6 and 0 <= record["env_steps"] - sum(played) < 4 * 6
     assert {row["end"] for row in rows} >= {"restart", "step_limit"}
-    assert 0 < sum(count for _, count in state["atlas"]["tries"]) < 0.9 * record["env_steps"]
+    assert 0 < sum(count for _, count in state["graph"]["tries"]) < 0.9 * record["env_steps"]
 
 
-def test_a_rehearsals_own_wording_is_not_what_is_taught(tmp_path, monkeypatch):
-    lesson, short = Rehearsal.lesson, {"north": "n", "west": "w", "east": "e"}
+def test_a_demonstrators_own_wording_is_not_what_is_imitated(tmp_path, monkeypatch):
+    lesson, short = Demonstrator.demonstration, {"north": "n", "west": "w", "east": "e"}
 
     def reworded(self, score):
         self.examples = [
@@ -61,9 +61,9 @@ def test_a_rehearsals_own_wording_is_not_what_is_taught(tmp_path, monkeypatch):
         ]
         return lesson(self, score)
 
-    monkeypatch.setattr(Rehearsal, "lesson", reworded)
+    monkeypatch.setattr(Demonstrator, "demonstration", reworded)
     assert here(*small(tmp_path, 40, *FRONTIER)) == 0
-    taught = {command for _, command in explorers(tmp_path)[0]["lessons"]["taught"]}
+    taught = {command for _, command in explorers(tmp_path)[0]["demonstrations"]["examples"]}
     assert "north" in taught and not taught & set(short.values())
 
 
@@ -78,23 +78,23 @@ def test_resuming_is_bit_exact(suite, tmp_path, game, flag):
     run(*resume(tmp_path / "parts", 40, "--save_every=99"))  # strings hash otherwise there
     assert_same_run(tmp_path / "straight", tmp_path / "parts")
     assert explorers(tmp_path / "straight") == explorers(tmp_path / "parts")
-    assert explorers(tmp_path / "parts")[0]["lessons"]["taught"]
+    assert explorers(tmp_path / "parts")[0]["demonstrations"]["examples"]
 
 
-def test_two_ranks_share_one_lesson_and_resume_exactly(tmp_path):
+def test_two_ranks_share_one_demonstration_and_resume_exactly(tmp_path):
     straight, halves = tmp_path / "straight", tmp_path / "halves"
     run(*small(straight, 40, *FRONTIER, *TWO_RANKS))
     run(*small(halves, 23, *FRONTIER, *TWO_RANKS))
     run(*resume(halves, 40))
     assert_same_run(straight, halves)
     one, other = explorers(halves)
-    assert one["lessons"]["taught"] == other["lessons"]["taught"] != []
-    assert one["atlas"] != other["atlas"]
+    assert one["demonstrations"]["examples"] == other["demonstrations"]["examples"] != []
+    assert one["graph"] != other["graph"]
 
     fewer = ["--trainer.devices=1", "--trainer.strategy=auto", "--data.num_envs=2"]
     assert here(*resume(halves, 42, *fewer)) == 0
     (merged,) = explorers(halves)
-    sights = [{line for line, _ in state["atlas"]["sights"]} for state in (one, other, merged)]
+    sights = [{line for line, _ in state["graph"]["sights"]} for state in (one, other, merged)]
     assert sights[0] | sights[1] <= sights[2]
 
 

@@ -10,7 +10,7 @@ import pytest
 import loga_pl
 from loga_pl.analysis.location_map import location_map
 from loga_pl.analysis.transcript import Turn
-from loga_pl.cli.view import View
+from loga_pl.cli.screen import Screen
 from tests.programs import here
 
 AWKWARD = '<b>[red]"a\\n" &amp; \\N[/]:smile:</b>'
@@ -51,9 +51,9 @@ def awkward_turns():
 
 
 def test_game_text_stays_text_in_the_terminal(capsys):
-    view = View(10)
-    view.turn(0, awkward_turns()[0])
-    view.choice({AWKWARD: 1.0}, AWKWARD)
+    screen = Screen(10)
+    screen.turn(0, awkward_turns()[0])
+    screen.choice({AWKWARD: 1.0}, AWKWARD)
     out = capsys.readouterr().out
     assert out.count(AWKWARD) == 5 and "\x1b" not in out
 

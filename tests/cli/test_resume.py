@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from loga_pl.training.checkpoint import FORMAT, KEY, read_checkpoint
+from loga_pl.checkpoint import FORMAT, KEY, read_checkpoint
 from tests.programs import (
     assert_same_run,
     curves,
@@ -51,7 +51,7 @@ def test_resuming_in_a_moved_folder_is_bit_exact(game, flags, tmp_path, request)
     expected, found = learning_curves(straight), learning_curves(moved)
     assert list(found) == list(expected)
     for tag in expected.keys() - {"best_episode/text_summary"}:
-        assert found[tag] == [
+        assert [point for point in found[tag] if point[0] != N] == [  # each end adds a point
             (step, pytest.approx(value, rel=1e-5)) for step, value in expected[tag]
         ]
 

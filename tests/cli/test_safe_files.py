@@ -8,8 +8,8 @@ import zipfile
 import pytest
 import torch
 
+from loga_pl.checkpoint import FORMAT, KEY, read_checkpoint
 from loga_pl.files import lock_folder
-from loga_pl.training.checkpoint import FORMAT, KEY, read_checkpoint
 from tests.programs import here, resume, run, small, summary, weights
 
 

@@ -70,7 +70,7 @@ def test_a_signal_cuts_a_validation_short_and_the_resume_makes_it_up(training, t
 
 def test_a_killed_actor_is_replaced(training, tmp_path):
     process, folder = training(), tmp_path / "run"
-    (actor,) = (pid for pid, command in session(process).items() if "spawn_main" in command)
+    (actor,) = (pid for pid, command in session(process).items() if "envs.worker" in command)
     os.kill(actor, signal.SIGKILL)
     played = len(episodes(folder))
     wait_for(lambda: len(episodes(folder)) > played + 30, process)

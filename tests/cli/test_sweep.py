@@ -7,9 +7,9 @@ from statistics import fmean
 
 import pytest
 
-from loga_pl.analysis.jobs import LocalLauncher
 from loga_pl.cli.sweep import read_grid
 from loga_pl.processes import CORES, cores_per_rank, default_threads, default_workers
+from loga_pl.sweep.jobs import LocalLauncher
 from tests.programs import SMALL, episodes, here, session, start, summary, wait_for
 
 

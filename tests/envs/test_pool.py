@@ -26,7 +26,7 @@ def test_workers_play_as_this_process_does_and_take_over_its_games():
     remote = ActorPool(SETTINGS, range(5), workers=2, state=local.state_dict())
     assert play(remote, 8) == play(local, 8)
     remote.close()
-    assert not any(actor.process.is_alive() for actor in remote.actors)
+    assert all(actor.process.poll() is not None for actor in remote.actors)
 
 
 def test_an_actor_that_dies_before_a_save_starts_new_episodes():
@@ -34,7 +34,7 @@ def test_an_actor_that_dies_before_a_save_starts_new_episodes():
     play(pool, 2)
     pool.receive()
     pool.actors[1].process.kill()
-    pool.actors[1].process.join()
+    pool.actors[1].process.wait()
     assert pool.state_dict()["replaced"] == 1
     kept, restarted = pool.receive()[0]
     assert kept.transition is not None and restarted.transition is None

@@ -7,13 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import plain
+from loga_pl.algorithms.q_learning import LoGModule, appraise
 from loga_pl.networks import DRRN
 from loga_pl.networks.encoded import offsets_of
 from loga_pl.networks.kernels import library
 from loga_pl.networks.kernels.gru import prefix_tree
-from loga_pl.replay.batch import Batch
-from loga_pl.training.module import LoGModule
-from loga_pl.training.policy import appraise
 from tests import made_up
 
 BUILDS = ["any", "avx2", "avx512"]
@@ -35,20 +33,23 @@ def path(request, monkeypatch):
         monkeypatch.setattr(library, "BUILD", request.param)
 
 
-def gradients(network, losses):
-    found = torch.autograd.grad(sum(losses.values()), list(network.parameters()))
+def gradients(network, loss):
+    found = torch.autograd.grad(loss, list(network.parameters()))
     return dict(zip(dict(network.named_parameters()), found, strict=True))
 
 
 def check_update(network, batch):
-    fast, _, _ = LoGModule(network, discount=0.9).losses(
-        Batch([[t] for t in batch], np.ones(len(batch)))
-    )
+    module = LoGModule(network, discount=0.9, reward_exponent=1)
+    outputs = module.training_step(made_up.batch([[t] for t in batch]), 0)
+    fast = {name[5:]: loss for name, loss in outputs.items() if name.startswith("loss/")}
     slow = plain.losses(network, batch, plain.td_targets(network, batch, 0.9))
     torch.testing.assert_close(fast, slow)
     # `grad` also fails on a parameter that no loss reaches, which DDP would refuse.
     torch.testing.assert_close(
-        gradients(network, fast), gradients(network, slow), atol=3e-6, rtol=1e-3
+        gradients(network, outputs["loss"]),
+        gradients(network, sum(slow.values())),
+        atol=3e-6,
+        rtol=1e-3,
     )
 
 

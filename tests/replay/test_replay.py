@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loga_pl.envs.actor import Observation, Step, Transition
+from loga_pl.checkpoint import pack, unpack
+from loga_pl.envs.experience import Observation, Step, Transition
 from loga_pl.replay.replay import LEAST_ERROR, Replay, ReplaySettings
 from loga_pl.replay.sum_tree import SumTree
-from loga_pl.training.checkpoint import pack, unpack
 from tests import made_up
 
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=60)
@@ -46,7 +46,7 @@ endings = st.sampled_from([None, None, None, "lost", -1, 0, 2, 5])
 @quick
 @given(st.lists(st.tuples(endings, endings), max_size=60), st.integers(1, 30))
 def test_it_holds_the_latest_transitions_and_the_best_episodes(rounds, capacity):
-    replay = Replay(ReplaySettings(capacity, best_fraction=0.4, n_step=3), 2)
+    replay = Replay(ReplaySettings(capacity, best_fraction=0.4, priority_exponent=0), 2)
     recent, best, best_score, playing = [], [], -np.inf, [[], []]
     episode_of = {}
     for number, ends in enumerate(rounds):
@@ -68,18 +68,18 @@ def test_it_holds_the_latest_transitions_and_the_best_episodes(rounds, capacity)
     room = int(0.4 * capacity)
     assert held(replay, replay.best) == best[::-1][:room][::-1]
     assert held(replay, replay.recent) == recent[room - capacity :]
-    for stretch in replay.sample(30, np.random.default_rng(0))[0]:
-        episode = episode_of[stretch[0]]
-        assert list(stretch) == episode[episode.index(stretch[0]) :][:3]
+    for segment in replay.sample(30, np.random.default_rng(0))[0]:
+        episode = episode_of[segment[0]]
+        assert list(segment) == episode[episode.index(segment[0]) :][:3]
 
 
 def test_two_fifths_of_a_batch_come_evenly_from_the_best_episodes():
-    replay = filled(ReplaySettings(100), range(30), score=9)
+    replay = filled(ReplaySettings(100, priority_exponent=0), range(30), score=9)
     for n in range(100, 160):
         replay.add([made_up.step(numbered(n), 1)])
     rng, drawn = np.random.default_rng(0), Counter()
     for _ in range(2000):
-        batch, weights = replay.sample(20, rng)
+        batch, weights, _ = replay.sample(20, rng)
         assert len(set(batch)) == 20
         assert sum(t.reward < 100 for t, *_ in batch) == 8
         assert (weights == 1).all()
@@ -104,13 +104,13 @@ def test_td_errors_set_the_odds_and_the_importance_weights():
     replay = filled(ReplaySettings(10, 0, alpha, beta), range(10))
     rng, errors = np.random.default_rng(0), np.linspace(-4, 5, 10)
     for _ in range(30):
-        batch, _ = replay.sample(10, rng)
-        replay.update_priorities(errors[[int(t.reward) for t, *_ in batch]])
+        batch, _, ids = replay.sample(10, rng)
+        replay.update_priorities(ids, errors[[int(t.reward) for t, *_ in batch]])
     odds = (np.abs(errors) + LEAST_ERROR) ** alpha
     odds /= odds.sum()
     drawn = []
     for _ in range(1500):
-        batch, weights = replay.sample(10, rng)
+        batch, weights, _ = replay.sample(10, rng)
         slots = [int(t.reward) for t, *_ in batch]
         expected = (10 * odds[slots]) ** -beta
         np.testing.assert_allclose(weights, expected / expected.max())
@@ -119,6 +119,19 @@ def test_td_errors_set_the_odds_and_the_importance_weights():
 
     replay.add([made_up.step(numbered(10))])
     assert replay.priorities[np.array([0])] == pytest.approx((5 + LEAST_ERROR) ** alpha)
+
+
+@pytest.mark.parametrize("later", [0, 3, 10])
+def test_errors_reach_their_own_transitions_however_late_they_come(later):
+    replay, rng = filled(ReplaySettings(10, 0, 1), range(17)), np.random.default_rng(0)
+    segments, _, ids = replay.sample(10, rng)
+    for n in range(17, 17 + later):
+        replay.add([made_up.step(numbered(n))])
+        replay.sample(10, rng)
+    drawn = np.array([first.reward for first, *_ in segments])
+    replay.update_priorities(ids, drawn)
+    rewards, found = replay.recent.rows["reward"], replay.priorities[np.arange(10)]
+    np.testing.assert_allclose(found, np.where(np.isin(rewards, drawn), rewards + LEAST_ERROR, 1))
 
 
 def test_texts_leave_with_their_transitions():
@@ -134,9 +147,9 @@ def test_a_reloaded_replay_goes_on_exactly(count, exponent):
         rng, seen = np.random.default_rng(0), []
         for n in numbers:
             replay.add([made_up.step(numbered(n), 0 if n % 5 == 4 else None)])
-            batch, weights = replay.sample(8, rng)
+            batch, weights, ids = replay.sample(8, rng)
             if exponent:
-                replay.update_priorities(rng.normal(size=len(batch)))
+                replay.update_priorities(ids, rng.normal(size=len(batch)))
             seen.append((batch, weights.tolist()))
         return seen
 
@@ -157,10 +170,12 @@ def test_merging_keeps_the_newest_of_each_and_only_the_best_score():
         assert rest == ([] if first.reward % 5 == 4 else [numbered(int(first.reward) + 1)])
 
 
-def test_no_stretch_runs_on_into_a_restarted_episode():
+def test_no_segment_runs_on_into_a_restarted_episode():
     first, second = made_up.transitions(0, 2)
-    replay = Replay(ReplaySettings(capacity=10, best_fraction=0, n_step=3), hash_count=2)
+    replay = Replay(
+        ReplaySettings(capacity=10, best_fraction=0, priority_exponent=0, n_step=3), hash_count=2
+    )
     replay.add([made_up.step(first)])
     replay.add([made_up.step(second)._replace(abandoned=made_up.step(first, score=0).episode)])
-    stretches, _ = replay.sample(2, np.random.default_rng(0))
-    assert [len(stretch) for stretch in stretches] == [1, 1]
+    segments = replay.sample(2, np.random.default_rng(0)).segments
+    assert [len(segment) for segment in segments] == [1, 1]

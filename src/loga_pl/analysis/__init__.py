@@ -1,1 +1,1 @@
-"""Sweeps, reports, transcripts and maps."""
+"""Read the records of runs: reports, transcripts and maps."""

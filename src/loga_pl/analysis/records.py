@@ -13,7 +13,7 @@ import numpy as np
 
 from loga_pl.config_files import flatten, read_yaml, shapes_results
 from loga_pl.errors import UserError, did_you_mean
-from loga_pl.training.run_folder import CONFIG, CURVE, CURVE_COLUMNS, RECORD_FORMAT, SUMMARY
+from loga_pl.training.run_files import CONFIG, CURVE, CURVE_COLUMNS, RECORD_FORMAT, SUMMARY
 
 AGENT_SETTING = re.compile(r"model\.network(?!\.size$)|data\.state_hash")  # size is a recipe's
 

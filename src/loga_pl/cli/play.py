@@ -28,7 +28,11 @@ def _parser() -> Parser:
     parser.add_argument("--game_seed", "--data.game_seed", type=game_seed, help="or 'random'")
     parser.add_argument("--step_limit", "--data.step_limit", type=int)
     parser.add_argument("--action_set", "--data.action_set", choices=("default", "extended"))
-    parser.add_argument("--greedy", action="store_true", help="always play the best action")
+    parser.add_argument(
+        "--greedy",
+        action=argparse.BooleanOptionalAction,
+        help="always play the best action (default: as the checkpoint validates)",
+    )
     parser.add_argument("--seed", type=int, default=0, help="for drawing actions and game seeds")
     parser.add_argument("--delay", type=float, help="seconds a turn (default: 1 in a terminal)")
     parser.add_argument("--transcript", type=path, metavar="FILE", help="save the episode as text")
@@ -44,32 +48,32 @@ def _episode(
 ) -> None:
     """Play one episode into `turns`, which keeps what was played if it is broken off."""
     from loga_pl.analysis.transcript import Turn
-    from loga_pl.cli.view import View
+    from loga_pl.cli.screen import Screen
 
-    view, over = View(env.story.max_score), False
+    screen, over = Screen(env.story.max_score), False
     turns.append(Turn("", 0, *env.reset(seed=args.seed)))
-    view.turn(0, turns[0])
+    screen.turn(0, turns[0])
     while not over:
         obs, info = turns[-1].obs, turns[-1].info
         if agent is None:
-            command = view.ask(info["valid_actions"])
+            command = screen.ask(info["valid_actions"])
         else:
-            values = agent.q_values(obs, info)
-            command = agent.choose(values, args.greedy)
-            view.choice(values, command)
+            values = (agent.q_values if agent.has_q_values else agent.policy)(obs, info)
+            command = agent.act(obs, info, args.greedy)
+            screen.choice(values, command)
             time.sleep(float(sys.stdout.isatty()) if args.delay is None else args.delay)
         try:
             obs, reward, terminated, truncated, info = env.step(command)
         except UserError as error:
-            view.note(str(error))
+            screen.note(str(error))
             continue
         turns.append(Turn(command, reward, obs, info))
-        view.turn(len(turns) - 1, turns[-1])
+        screen.turn(len(turns) - 1, turns[-1])
         if over := terminated or truncated:
             cut = (
                 "The emulator hung or halted." if info["emulator_fault"] else "Step limit reached."
             )
-            view.note("The game has ended." if terminated else cut)
+            screen.note("The game has ended." if terminated else cut)
 
 
 def main(argv: list[str]) -> int:

@@ -1,7 +1,5 @@
 """`loga-pl sweep`: read the grid from flags and a file."""
 
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -9,20 +7,10 @@ import yaml
 from loga_pl.cli.arguments import Parser, path
 from loga_pl.config_files import read_yaml
 from loga_pl.errors import UserError, did_you_mean, require_within
+from loga_pl.sweep.grid import Grid
 
 MOST_RUNS = 10_000
 FILE_KEYS = ("games", "agents", "seeds", "out", "jobs", "config", "fit", "slurm")
-
-
-@dataclass
-class Grid:
-    games: list[str]
-    agents: list[str]
-    seeds: list[int]
-    out: Path
-    jobs: int | None
-    slurm: dict[str, Any] | None
-    flags: list[str]  # for every `fit`
 
 
 def _parser() -> Parser:

@@ -9,16 +9,17 @@ from typing import Any
 
 import torch
 
-from loga_pl.analysis.jobs import Job, Launcher, LocalLauncher, SubmititLauncher
-from loga_pl.analysis.sweep import Sweep
-from loga_pl.cli.fit import MODIFIED, FitCLI
-from loga_pl.cli.sweep import Grid
+from loga_pl.cli.fit import FitCLI
 from loga_pl.config_files import find_config, flatten, read_yaml, shipped
 from loga_pl.errors import UserError
 from loga_pl.files import lock_folder, write_atomically
 from loga_pl.games.catalog import find_game
 from loga_pl.processes import available_cores
-from loga_pl.training.run_folder import LAST
+from loga_pl.sweep.grid import Grid
+from loga_pl.sweep.jobs import Job, Launcher, LocalLauncher, SubmititLauncher
+from loga_pl.sweep.scheduler import Sweep
+from loga_pl.training.run_files import LAST
+from loga_pl.training.settings import MODIFIED
 
 RECORD = "sweep.json"
 OWN_FLAGS = {
@@ -37,7 +38,7 @@ def _check(grid: Grid, *arguments: str) -> dict[str, Any]:
     cli = FitCLI(arguments, check_only=True)
     if grid.slurm is None:  # a cluster's devices are not here to be checked
         cli.instantiate_trainer()
-    return flatten(cli.settings())
+    return flatten(cli.run_settings())
 
 
 def _agent(grid: Grid, name: str) -> tuple[str, list[str]]:
@@ -45,7 +46,7 @@ def _agent(grid: Grid, name: str) -> tuple[str, list[str]]:
     if name in shipped("recipes"):
         raise UserError(f"'{name}' is a recipe, not an agent. Use --config {name}.")
     file = find_config(name)
-    label = str(read_yaml(file).get("agent", file.stem))
+    label = str(read_yaml(file).get("agent") or file.stem)
     # The sweep's settings go on top of a shipped agent, and the user's own agent on top of them.
     config = f"--config={name}"
     ordered = [config, *grid.flags] if name in shipped("agents") else [*grid.flags, config]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jsonargparse import Namespace
+from pytorch_lightning import Trainer
 
 from loga_pl.cli.lightning import LoGCLI
 from loga_pl.errors import UserError
@@ -18,25 +18,25 @@ class ValidateCLI(LoGCLI):
     def before_instantiate_classes(self) -> None:
         if self.ckpt_path is None:
             raise UserError("validate needs --ckpt_path, such as RUN/best.ckpt.")
-        super().before_instantiate_classes()
 
-    def trainer_overrides(self, given: Namespace) -> dict[str, Any]:
-        return {"enable_progress_bar": False}
+    def instantiate_trainer(self, **kwargs: Any) -> Trainer:
+        return super().instantiate_trainer(enable_progress_bar=False)
 
 
 def main(argv: list[str]) -> int:
     cli = ValidateCLI(argv)
-    cli.trainer.validate(
+    (figures,) = cli.trainer.validate(
         cli.model, datamodule=cli.datamodule, ckpt_path=cli.ckpt_path, verbose=False
     )
     if cli.trainer.is_global_zero:
         data = cli.config.data
+        story = cli.datamodule.story
         seed = "standard" if data.game_seed is None else data.game_seed
         print(
-            f"{cli.story.name} (maximum {cli.story.max_score}), agent {cli.config.agent}: "
+            f"{story.name} (maximum {story.max_score}), agent {cli.config.agent}: "
             f"{'greedy' if data.validation.greedy else 'sampled'} {data.action_set} actions, "
             f"{data.step_limit}-step episodes, game seed {seed}"
         )
-        for name, value in cli.model.validation.items():
+        for name, value in figures.items():
             print(f"{name:<14} {value:g}")
     return 0

@@ -5,87 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
+from loga_pl.envs.experience import Episode, Observation, Order, Restart, Step, Transition
 from loga_pl.envs.text_game import Bookmark, TextGameEnv
+from loga_pl.games.actions import parse_action
 
 BOOKMARKS = 4096  # moments that an actor keeps, so that a `Restart` need not emulate them again
-
-
-class Observation(NamedTuple):
-    """All that an agent is given of a state."""
-
-    feedback: str
-    inventory: str
-    look: str
-    hashes: tuple[int, ...]
-    actions: tuple[str, ...]
-
-    @classmethod
-    def of(cls, obs: Mapping[str, str], info: Mapping[str, Any]) -> "Observation":
-        hashes, actions = tuple(info["state_hashes"]), tuple(info["valid_actions"])
-        return cls(obs["feedback"], obs["inventory"], obs["look"], hashes, actions)
-
-    @classmethod
-    def restore(cls, fields: Sequence[Any]) -> "Observation":
-        feedback, inventory, look, hashes, actions = fields
-        return cls(feedback, inventory, look, tuple(hashes), tuple(actions))
-
-
-class Transition(NamedTuple):
-    before: Observation
-    action: str
-    reward: float
-    after: Observation
-    terminated: bool  # the game ended; a step limit or an emulator fault does not count
-    bonus: float = 0.0  # the learner's reward for exploring, which is no part of a score
-
-    @classmethod
-    def restore(cls, fields: Sequence[Any]) -> "Transition":
-        before, action, reward, after, *rest = fields
-        return cls(Observation.restore(before), action, reward, Observation.restore(after), *rest)
-
-
-class Episode(NamedTuple):
-    score: int
-    max_score: int
-    steps: int
-    rooms: int  # distinct LoG locations
-    end: str  # "game_over", "step_limit", "fault" or "restart"
-    transcript: list[tuple[str, str, int]]  # command, reply and score; the first has no command
-
-
-class Step(NamedTuple):
-    """One game's news. With no transition, the game has just been started."""
-
-    transition: Transition | None
-    episode: Episode | None  # the episode that the transition ended
-    observation: Observation  # where the next action is played: a new episode's start, after an end
-    score: int = 0  # after the transition, or else at the start
-    location: int = 0  # LoG's hash at the same moment
-    abandoned: Episode | None = None  # the episode that a `Restart` cut short
-
-    @classmethod
-    def restore(cls, fields: Sequence[Any]) -> "Step":
-        transition, episode, observation, score, location, abandoned = fields
-        return cls(
-            transition and Transition.restore(transition),
-            episode and Episode(*episode),
-            Observation.restore(observation),
-            score,
-            location,
-            abandoned and Episode(*abandoned),
-        )
-
-
-class Restart(NamedTuple):
-    """Begin a new episode and play these commands, each a game step. The last is reported.
-
-    With several commands the game's seed must be fixed, and only the last may end the episode.
-    """
-
-    commands: tuple[str, ...]
-
-
-Order = str | Restart
 
 
 @dataclass
@@ -123,7 +47,7 @@ class Game:
         obs, info = self._env.reset(seed=seed)
         self._progress = _Progress()
         self._progress.add("", obs, info)
-        return Observation.of(obs, info)
+        return Observation.of(obs, info, self._env.extra_fields)
 
     def _retrace(self, commands: tuple[str, ...], opening: Observation) -> Observation:
         """Bookmarks only save time: they are what playing would give, and never use the finder."""
@@ -137,8 +61,8 @@ class Game:
         for command in commands[known:]:
             obs, _, _, _, info = self._env.skim(command)
             self._progress.add(command, obs, info)
-            seen = Observation.of(obs, info)
-        if known < len(commands):
+            seen = Observation.of(obs, info, self._env.extra_fields)
+        if known < len(commands) and not self._env.always_searches:
             bookmarks[commands] = (self._env.bookmark(), self._progress.copy(), seen)
             if len(bookmarks) > BOOKMARKS:
                 bookmarks.popitem(last=False)
@@ -146,26 +70,30 @@ class Game:
 
     def step(self, order: Order) -> Step:
         before, abandoned = self.last.observation, None
+        begun = len(self._progress.transcript) > 1
+        commands = order.commands if isinstance(order, Restart) else (order,)
         if isinstance(order, Restart):
-            if len(self._progress.transcript) > 1:
+            if begun:
                 abandoned, before = self._progress.episode("restart"), self._start()
-            before = self._retrace(order.commands[:-1], before)
-        action = order if isinstance(order, str) else order.commands[-1]
-        obs, reward, terminated, truncated, info = self._env.step(action)
-        self._progress.add(action, obs, info)
-        after = Observation.of(obs, info)
+            before = self._retrace(commands[:-1], before)
+        command = str(commands[-1])
+        action = next((each for each in before.actions if each == command), parse_action(command))
+        obs, reward, terminated, truncated, info = self._env.step(command)
+        self._progress.add(command, obs, info)
+        after = Observation.of(obs, info, self._env.extra_fields)
         transition = Transition(before, action, float(reward), after, terminated)
         standing, episode = self._standing(), None
         if terminated or truncated:
             cut = "fault" if info["emulator_fault"] else "step_limit"
             episode = self._progress.episode("game_over" if terminated else cut)
         following = self._start() if episode else after
-        self.last = Step(transition, episode, following, *standing, abandoned)
+        first = not begun or abandoned is not None
+        self.last = Step(transition, episode, following, *standing, abandoned, len(commands), first)
         return self.last
 
     def state_dict(self) -> dict[str, Any]:
         progress = asdict(self._progress)
-        return {"env": self._env.state_dict(), "progress": progress, "last": self.last}
+        return {"env": self._env.state_dict(), "progress": progress, "last": self.last.plain()}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self._env.load_state_dict(state["env"])
@@ -173,7 +101,7 @@ class Game:
         self.last = Step.restore(state["last"])
 
 
-class Plan(NamedTuple):
+class ActorSpec(NamedTuple):
     """What an actor is built from. It crosses to worker processes."""
 
     settings: Mapping[str, Any]  # TextGameEnv's arguments
@@ -183,15 +111,15 @@ class Plan(NamedTuple):
 
 
 class Actor:
-    def __init__(self, plan: Plan) -> None:
-        env = TextGameEnv(**plan.settings)
+    def __init__(self, spec: ActorSpec) -> None:
+        env = TextGameEnv(**spec.settings)
         self._finder = env.finder
         bookmarks: _Bookmarks = OrderedDict()
-        self.games = [Game(env.sibling(), seed, bookmarks) for seed in plan.seeds]
-        for game, state in zip(self.games, plan.games, strict=False):
+        self.games = [Game(env.sibling(), seed, bookmarks) for seed in spec.seeds]
+        for game, state in zip(self.games, spec.games, strict=False):
             game.load_state_dict(state)
-        if plan.finder is not None:  # last, because starting the games above used the finder
-            self._finder.load_state_dict(plan.finder)
+        if spec.finder is not None:  # last, because starting the games above used the finder
+            self._finder.load_state_dict(spec.finder)
 
     def report(self) -> tuple[list[Step], dict[str, int]]:
         """Each game's latest step, and the finder's counts."""

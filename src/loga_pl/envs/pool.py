@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from loga_pl.envs.actor import Order, Plan, Step
+from loga_pl.envs.actor import ActorSpec
+from loga_pl.envs.experience import Order, Step
 from loga_pl.envs.worker import ActorLostError, LocalActor, RemoteActor
 from loga_pl.errors import UserError
 from loga_pl.hashing import stable_hash
@@ -41,13 +42,13 @@ class ActorPool:
         bounds = [len(seeds) * i // count for i in range(count + 1)]
         self._shares = [slice(*pair) for pair in pairwise(bounds)]
         finders, games = (state["finders"], state["games"]) if state else ([None], [])
-        self._plans = [
-            Plan(settings, seeds[share], finders[i % len(finders)], games[share])
+        self._specs = [
+            ActorSpec(settings, seeds[share], finders[i % len(finders)], games[share])
             for i, share in enumerate(self._shares)
         ]
         self.replaced: int = state["replaced"] if state else 0
-        self.actors = [(RemoteActor if workers else LocalActor)(plan) for plan in self._plans]
-        # Workers ignore SIGTERM, so multiprocessing's own clean-up at exit would wait for ever.
+        self.actors = [(RemoteActor if workers else LocalActor)(spec) for spec in self._specs]
+        self._state: dict[str, Any] | None = None  # as last saved, if no game has moved since
         self.close = weakref.finalize(self, _close, self.actors)
         self._reports: list[Any] = [None] * count
         for actor in self.actors:
@@ -58,8 +59,8 @@ class ActorPool:
         self.actors[i].close()
         self.replaced += 1
         log.warning("An actor died and is being replaced. Its unfinished episodes are dropped.")
-        seeds = [stable_hash(f"{seed} {self.replaced}") for seed in self._plans[i].seeds]
-        self.actors[i] = RemoteActor(self._plans[i]._replace(seeds=seeds, games=()))
+        seeds = [stable_hash(f"{seed} {self.replaced}") for seed in self._specs[i].seeds]
+        self.actors[i] = RemoteActor(self._specs[i]._replace(seeds=seeds, games=()))
         self.actors[i].ask("report")
         self._reports[i] = None
 
@@ -90,14 +91,21 @@ class ActorPool:
         return steps, counts
 
     def send(self, orders: Sequence[Order]) -> None:
-        self._reports = [None] * len(self.actors)
+        self._reports, self._state = [None] * len(self.actors), None
         for actor, share in zip(self.actors, self._shares, strict=True):
             actor.ask("step", orders[share])
 
     def state_dict(self) -> dict[str, Any]:
-        """The state once the steps under way are done. `receive` still returns those steps."""
+        """The state once the steps under way are done. `receive` still returns those steps.
+
+        It can be asked for again after `close`.
+        """
+        self._state = self._state or self._save()
+        return self._state
+
+    def _save(self) -> dict[str, Any]:
         states = [self._finish(i, then="state_dict") for i in range(len(self.actors))]
         finders = [state["finder"] for state in states]
-        self._plans = [p._replace(finder=f) for p, f in zip(self._plans, finders, strict=True)]
+        self._specs = [p._replace(finder=f) for p, f in zip(self._specs, finders, strict=True)]
         games = [game for state in states for game in state["games"]]
         return {"finders": finders, "games": games, "replaced": self.replaced}

@@ -5,22 +5,25 @@ import logging
 import os
 import string
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import gymnasium as gym
 import numpy as np
 
+from loga_pl.envs.experience import TEXT_FIELDS
 from loga_pl.envs.text_space import GameText
 from loga_pl.errors import UserError
 from loga_pl.games import saved
 from loga_pl.games.catalog import find_game
 from loga_pl.games.emulator import Emulator, Scene
-from loga_pl.games.finder import Finder
-from loga_pl.state import LocationGraph, StateHash, View
+from loga_pl.games.finder import Finder, check_action_set
+from loga_pl.state import LocationGraph, ObservationBuilder, StateHash, View
+from loga_pl.state.base import EpisodeMemory, TextProbe
 
-Observation = dict[str, str]
+Texts = dict[str, str]
 Info = dict[str, Any]
-Bookmark = tuple[bytes, tuple[LocationGraph, StateHash | None]]
+Bookmark = tuple[bytes, tuple[LocationGraph, StateHash | None, ObservationBuilder | None]]
 
 _MAX_SEED = 2**31 - 1
 _DEFAULT_HASH = LocationGraph()
@@ -28,7 +31,7 @@ _DEFAULT_HASH = LocationGraph()
 log = logging.getLogger(__name__)
 
 
-class TextGameEnv(gym.Env[Observation, str]):
+class TextGameEnv(gym.Env[Texts, str]):
     """A Jericho game with `look`, `inventory`, valid actions and LoG hashes at every step.
 
     Args:
@@ -39,6 +42,7 @@ class TextGameEnv(gym.Env[Observation, str]):
         action_set: "default", as Jericho's, or "extended".
         state_hash: What fills `info["state_hashes"]`. It is copied.
         render_mode: "ansi" makes `render` return the last reply.
+        fields: What adds further named texts to each observation. It is copied.
     """
 
     metadata = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012
@@ -51,32 +55,30 @@ class TextGameEnv(gym.Env[Observation, str]):
         action_set: str = "default",
         state_hash: StateHash | None = _DEFAULT_HASH,
         render_mode: str | None = None,
+        fields: ObservationBuilder | None = None,
     ) -> None:
-        if game_seed not in (None, "random") and not _is_whole(game_seed, 0, _MAX_SEED):
-            raise UserError(
-                f"game_seed is None, 'random' or a number from 0 to {_MAX_SEED}, not {game_seed!r}."
-            )
-        if not _is_whole(step_limit, 1, 2**63):
-            raise UserError(f"step_limit must be a whole number above 0, not {step_limit!r}.")
+        check_env_settings(game_seed, step_limit, action_set)
         if not isinstance(state_hash, StateHash | None):
             raise UserError(f"state_hash must be a StateHash instance or None, not {state_hash!r}.")
         if render_mode not in (None, "ansi"):
             raise UserError(f"render_mode is None or 'ansi', not {render_mode!r}.")
+        self.extra_fields = extra_fields(fields)
+        self.always_searches = bool(fields and fields.needs_actions)
         self.story = find_game(game)
         self.game_seed = game_seed
         self.step_limit = step_limit
         self.render_mode = render_mode
         self.finder = Finder(Emulator(self.story), action_set)
-        text = GameText()
-        texts: gym.Space[Any] = gym.spaces.Dict(feedback=text, inventory=text, look=text)
+        names = (*TEXT_FIELDS, *self.extra_fields)
+        texts: gym.Space[Any] = gym.spaces.Dict(dict.fromkeys(names, GameText()))
         self.observation_space = texts
         typed = string.ascii_letters + string.digits + string.punctuation.replace("\\", " ")
         self.action_space = gym.spaces.Text(60, min_length=0, charset=typed)
-        self._begin(state_hash)
+        self._begin(state_hash, fields)
 
-    def _begin(self, state_hash: StateHash | None) -> None:
+    def _begin(self, state_hash: StateHash | None, builder: ObservationBuilder | None) -> None:
         """Set up all that siblings do not share."""
-        self.state_hash = copy.deepcopy(state_hash)
+        self.state_hash, self._builder = copy.deepcopy((state_hash, builder))
         self._graph = self.state_hash if type(self.state_hash) is LocationGraph else LocationGraph()
         self._np_random = self._np_random_seed = None
         self._scene: Scene | None = None
@@ -89,30 +91,29 @@ class TextGameEnv(gym.Env[Observation, str]):
         Step siblings in turn, from one thread.
         """
         other = copy.copy(self)
-        other._begin(self.state_hash)
+        other._begin(self.state_hash, self._builder)
         return other
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, Info]:
+    ) -> tuple[Texts, Info]:
         super().reset(seed=seed)
         game_seed = self.game_seed
         if game_seed == "random":
             game_seed = int(self.np_random.integers(1, _MAX_SEED))
         self._scene = self.finder.emulator.start(game_seed and int(game_seed))
         self._steps, self._over = 0, False
-        self._graph.reset()
-        if self.state_hash:
-            self.state_hash.reset()
-        return self._observe(self._scene, fault=False, search=True)
+        for memory in filter(None, (self._graph, self.state_hash, self._builder)):
+            memory.reset()
+        return self._observe(self._scene, "", fault=False, search=True)
 
-    def step(self, action: str) -> tuple[Observation, float, bool, bool, Info]:
+    def step(self, action: str) -> tuple[Texts, float, bool, bool, Info]:
         """Play any command. One that cannot be typed raises `UserError` and changes nothing."""
         return self._play(action, search=True)
 
-    def skim(self, action: str) -> tuple[Observation, float, bool, bool, Info]:
+    def skim(self, action: str) -> tuple[Texts, float, bool, bool, Info]:
         """`step`, for a caller who knows the next command: `valid_actions` is left empty."""
-        return self._play(action, search=False)
+        return self._play(action, search=self.always_searches)
 
     def synonym(self, command: str, among: Sequence[str]) -> str | None:
         """The first of `among` that would change the world here just as `command` would."""
@@ -121,7 +122,7 @@ class TextGameEnv(gym.Env[Observation, str]):
         effect, *effects = self._scene.effects_of([command, *among])
         return among[effects.index(effect)] if effect and effect in effects else None
 
-    def _play(self, action: str, search: bool) -> tuple[Observation, float, bool, bool, Info]:
+    def _play(self, action: str, search: bool) -> tuple[Texts, float, bool, bool, Info]:
         if self._over or self._scene is None:
             raise gym.error.ResetNeeded("No episode is in progress: call reset() first.")
         emulator, before = self.finder.emulator, self._scene
@@ -133,22 +134,24 @@ class TextGameEnv(gym.Env[Observation, str]):
         self._steps += 1
         truncated = not scene.ended and (fault or self._steps >= self.step_limit)
         self._over = scene.ended or truncated
-        observation, info = self._observe(scene, fault, search)
+        observation, info = self._observe(scene, action, fault, search)
         return observation, float(scene.score - before.score), scene.ended, truncated, info
 
-    def _observe(self, scene: Scene, fault: bool, search: bool) -> tuple[Observation, Info]:
+    def _observe(self, scene: Scene, command: str, fault: bool, search: bool) -> tuple[Texts, Info]:
         feedback = scene.text.strip()
         # A finished game answers everything with "RESTART, RESTORE or QUIT".
         inventory = scene.after("inventory").text.strip() if scene.playable else ""
         look = scene.after("look").text.strip() if scene.playable else ""
-        view = View(feedback, inventory, look, scene.score, scene, self.finder.directions)
+        view = View(feedback, inventory, look, scene.score, scene, self.finder.directions, command)
         hashes = self._graph.update(view)
         if self.state_hash is not self._graph:
             hashes = self._custom_hashes(view)
         room, nearby = self._graph.location
+        actions = self.finder.actions(scene) if search and scene.playable else ()
         info = {
             "score": scene.score,
-            "valid_actions": self.finder.valid_actions(scene) if search and scene.playable else [],
+            "valid_actions": list(map(str, actions)),
+            "actions": actions,
             "location_hash": self._graph.location_hash,
             "map_hash": self._graph.map_hash,
             "state_hashes": hashes,
@@ -157,12 +160,24 @@ class TextGameEnv(gym.Env[Observation, str]):
             "exits": tuple((way, to if isinstance(to, str) else to[0]) for way, to in nearby),
             "emulator_fault": fault,
         }
-        return {"feedback": feedback, "inventory": inventory, "look": look}, info
+        texts = {"feedback": feedback, "inventory": inventory, "look": look}
+        if self._builder:
+            view = replace(view, actions=actions) if self.always_searches else view
+            texts |= self._custom_fields(self._builder, view)
+        return texts, info
+
+    def _custom_fields(self, builder: ObservationBuilder, view: View) -> Texts:
+        texts = dict(builder.update(_view_for(builder, view)))
+        if texts.keys() != set(builder.names) or not all(type(t) is str for t in texts.values()):
+            name = type(builder).__name__
+            raise UserError(f"{name}.update must return a text for each of {builder.names}.")
+        return texts
 
     def _custom_hashes(self, view: View) -> tuple[int, ...]:
         if self.state_hash is None:
             return ()
-        hashes, size = tuple(self.state_hash.update(view)), self.state_hash.size
+        hashes = tuple(self.state_hash.update(_view_for(self.state_hash, view)))
+        size = self.state_hash.size
         if len(hashes) != size or not all(_is_whole(h, -(2**63), 2**63 - 1) for h in hashes):
             name = type(self.state_hash).__name__
             raise UserError(f"{name}.update must return {size} 64-bit integers, not {hashes}.")
@@ -173,11 +188,11 @@ class TextGameEnv(gym.Env[Observation, str]):
 
     def bookmark(self) -> Bookmark:
         """This moment, for `go_to` in this process. It holds even a hash with no `state_dict`."""
-        return self.state_dict(), copy.deepcopy((self._graph, self.state_hash))
+        return self.state_dict(), copy.deepcopy((self._graph, self.state_hash, self._builder))
 
     def go_to(self, bookmark: Bookmark) -> None:
-        state, hashes = bookmark
-        self._graph, self.state_hash = copy.deepcopy(hashes)
+        state, memories = bookmark
+        self._graph, self.state_hash, self._builder = copy.deepcopy(memories)
         self.load_state_dict(state)
 
     def state_dict(self) -> bytes:
@@ -192,6 +207,8 @@ class TextGameEnv(gym.Env[Observation, str]):
             "graph": self._graph.state_dict(),
             "state_hash": self.state_hash.state_dict() if self.state_hash else {},
         }
+        if self._builder:
+            fields["builder"] = self._builder.state_dict()
         return saved.pack("episode", fields, scene.state if scene else b"")
 
     def load_state_dict(self, data: bytes) -> None:
@@ -208,6 +225,31 @@ class TextGameEnv(gym.Env[Observation, str]):
         self._graph.load_state_dict(fields["graph"])
         if self.state_hash:
             self.state_hash.load_state_dict(fields["state_hash"])
+        if self._builder:
+            self._builder.load_state_dict(fields["builder"])
+
+
+def check_env_settings(game_seed: Any, step_limit: Any, action_set: Any) -> None:
+    if game_seed not in (None, "random") and not _is_whole(game_seed, 0, _MAX_SEED):
+        raise UserError(
+            f"game_seed is None, 'random' or a number from 0 to {_MAX_SEED}, not {game_seed!r}."
+        )
+    if not _is_whole(step_limit, 1, 2**63):
+        raise UserError(f"step_limit must be a whole number above 0, not {step_limit!r}.")
+    check_action_set(action_set)
+
+
+def extra_fields(builder: ObservationBuilder | None) -> tuple[str, ...]:
+    if not isinstance(builder, ObservationBuilder | None):
+        raise UserError(f"fields must be an ObservationBuilder instance or None, not {builder!r}.")
+    names = tuple(builder.names) if builder else ()
+    if len({*TEXT_FIELDS, *names}) != len(TEXT_FIELDS) + len(names):
+        raise UserError(f"The fields {names} repeat a name, or one of {TEXT_FIELDS}.")
+    return names
+
+
+def _view_for(memory: EpisodeMemory, view: View) -> View:
+    return view if memory.oracle else replace(view, probe=TextProbe(view.probe))
 
 
 def _is_whole(value: Any, low: int, high: int) -> bool:

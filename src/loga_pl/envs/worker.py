@@ -1,13 +1,17 @@
 """Run an actor here or in a process of its own, behind the same `ask` and `answer`."""
 
-import multiprocessing
+import os
 import signal
+import subprocess
+import sys
 import traceback
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
-from loga_pl.envs.actor import Actor, Plan
+import cloudpickle
+
+from loga_pl.envs.actor import Actor, ActorSpec
 from loga_pl.processes import STOP_SIGNALS
 
 
@@ -16,8 +20,8 @@ class ActorLostError(Exception):
 
 
 class LocalActor:
-    def __init__(self, plan: Plan) -> None:
-        self._actor = Actor(plan)
+    def __init__(self, spec: ActorSpec) -> None:
+        self._actor = Actor(spec)
 
     def ask(self, method: str, *arguments: Any) -> None:
         self._answer = getattr(self._actor, method)(*arguments)
@@ -30,17 +34,14 @@ class LocalActor:
 
 
 def _serve(connection: Connection) -> None:
-    # Terminals and Slurm signal every process of a job, and the learner still needs this one to
-    # save. It leaves when its pipe closes, however the learner ends.
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
+    """Leaves when the pipe closes, however the learner ends."""
     with suppress(EOFError, ConnectionError):
-        plan = connection.recv()
+        spec = connection.recv()
         actor = None
         while True:
             method, arguments = connection.recv()
             try:
-                actor = actor or Actor(plan)
+                actor = actor or Actor(spec)
                 answer = getattr(actor, method)(*arguments)
             except Exception:
                 answer = RuntimeError(f"An actor failed:\n{traceback.format_exc()}")
@@ -48,20 +49,33 @@ def _serve(connection: Connection) -> None:
 
 
 class RemoteActor:
-    def __init__(self, plan: Plan) -> None:
-        context = multiprocessing.get_context("spawn")  # a fork would copy torch and its threads
-        self._connection, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(theirs,), daemon=True)
-        self.process.start()
-        theirs.close()
-        self._send(plan)
+    """A new interpreter, and not one of `multiprocessing`'s.
 
-    def _send(self, message: object) -> None:
+    A fork would copy torch and its threads, and a spawn would run the user's script again.
+    """
+
+    def __init__(self, spec: ActorSpec) -> None:
+        pickled = cloudpickle.dumps(spec)  # it carries a class that the script itself defines
+        self._connection, theirs = Pipe()
+        # Terminals and Slurm signal every process of a job, and the learner still needs this one
+        # to save. So it is born with those signals blocked.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+        try:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            )
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            theirs.close()
         with suppress(ConnectionError):  # `answer` reports it
-            self._connection.send(message)
+            self._connection.send_bytes(pickled)
 
     def ask(self, method: str, *arguments: Any) -> None:
-        self._send((method, arguments))
+        with suppress(ConnectionError):
+            self._connection.send((method, arguments))
 
     def answer(self) -> Any:
         try:
@@ -75,4 +89,8 @@ class RemoteActor:
     def close(self) -> None:
         self._connection.close()
         self.process.kill()
-        self.process.join()
+        self.process.wait()
+
+
+if __name__ == "__main__":
+    _serve(Connection(int(sys.argv[1])))

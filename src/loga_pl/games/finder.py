@@ -25,6 +25,12 @@ _MAX_FINDINGS = 2**16
 _META_VERB = 0x02
 
 
+def check_action_set(action_set: object) -> None:
+    if action_set not in get_args(ActionSet):
+        hint = did_you_mean(str(action_set), get_args(ActionSet))
+        raise UserError(f"action_set is 'default' or 'extended', not {action_set!r}.{hint}")
+
+
 class Finder:
     """Valid actions for the scenes of one emulator.
 
@@ -37,9 +43,7 @@ class Finder:
     def __init__(
         self, emulator: Emulator, action_set: str = "default", remember: bool = True
     ) -> None:
-        if action_set not in get_args(ActionSet):
-            hint = did_you_mean(str(action_set), get_args(ActionSet))
-            raise UserError(f"action_set is 'default' or 'extended', not {action_set!r}.{hint}")
+        check_action_set(action_set)
         self.emulator = emulator
         self.action_set = action_set
         file, templates = emulator.story.file, emulator.frotz.templates

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
+from loga_pl.configurable import Configurable
 from loga_pl.errors import require_within
 from loga_pl.replay.batch import Inputs, Moves
 
 
-class QNetwork(nn.Module, ABC):
+class QNetwork(Configurable, nn.Module, ABC):
     """Subclass this and name the class in `model.network.class_path`.
 
     `hash_count`, the number of state hashes, is filled in from `data.state_hash`. Recipes set
@@ -33,7 +34,7 @@ class QNetwork(nn.Module, ABC):
     def q_values_to_teach(
         self, encoding: Any, states: np.ndarray, actions: np.ndarray
     ) -> tuple[Tensor, Tensor | float]:
-        """`q_values` for the frontier's imitation, and any loss that helps to fit it."""
+        """`q_values` of demonstrated states, and any loss that helps to fit it."""
         return self.q_values(encoding, states, actions), 0.0
 
     def curiosity(self, encoding: Any, moves: Moves) -> Tensor | None:

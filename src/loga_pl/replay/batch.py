@@ -2,21 +2,43 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from loga_pl.envs.actor import Observation, Transition
+from loga_pl.envs.experience import Observation, Transition
 
-Stretch = Sequence[Transition]  # a transition, and those after it that its TD target adds up
+Segment = Sequence[Transition]  # a transition, and those after it that its n-step target adds up
 Example = tuple[Observation, str]  # a state, and the command to imitate in it
+
+
+class Sample(NamedTuple):
+    """A draw from the replay. Its priorities are set by `ids`."""
+
+    segments: Sequence[Segment]
+    weights: np.ndarray  # importance weights
+    ids: np.ndarray
+
+
+class Examples(NamedTuple):
+    """A draw from an explorer's demonstrations. Its losses are reported by `ids`."""
+
+    examples: Sequence[Example] = ()
+    ids: np.ndarray = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True)
 class Inputs:
-    texts: list[list[str]]  # the distinct feedbacks, inventories and looks
+    fields: tuple[str, ...]  # feedback, inventory, look, and any that an agent adds
+    texts: list[list[str]]  # for each field, its distinct texts
     actions: list[str]  # the distinct actions
-    states: np.ndarray  # [states, 3] each state's index into each list of `texts`
+    states: np.ndarray  # [states, fields] each state's index into each list of `texts`
     hashes: np.ndarray  # [states, hash_count]
+
+    def field(self, name: str) -> tuple[list[str], np.ndarray]:
+        """One field's distinct texts, and each state's index into them."""
+        column = self.fields.index(name)
+        return self.texts[column], self.states[:, column]
 
 
 @dataclass(frozen=True)
@@ -29,24 +51,39 @@ class Moves:
 
 
 @dataclass(frozen=True)
-class Menus:
-    """The valid actions of several observations, end to end."""
+class ValidActions:
+    """Each valid action of several observations, end to end, indexed likewise: [pairs] each."""
 
-    state: np.ndarray  # [pairs]
-    action: np.ndarray  # [pairs]
-    menu: np.ndarray  # [pairs] which of the observations the pair belongs to
+    state: np.ndarray
+    action: np.ndarray
+    row: np.ndarray  # which of the observations the pair belongs to
+    rows: int  # how many observations there are
+
+    @property
+    def column(self) -> np.ndarray:
+        """Where each pair stands among its observation's valid actions."""
+        return np.arange(len(self.row)) - np.searchsorted(self.row, self.row)
+
+
+@dataclass(frozen=True)
+class Choices:
+    """States to imitate."""
+
+    actions: ValidActions
+    chosen: np.ndarray  # [examples] the column of each one's command
 
 
 class Layout:
     """Numbers texts and states as they are met. Ask for `inputs` last."""
 
-    def __init__(self) -> None:
-        self._texts: list[dict[str, int]] = [{}, {}, {}]
+    def __init__(self, like: Observation) -> None:
+        self._fields = tuple(like.fields)
+        self._texts: list[dict[str, int]] = [{} for _ in self._fields]
         self._actions: dict[str, int] = {}
         self._states: dict[tuple[int, ...], int] = {}
 
     def _state(self, observation: Observation) -> int:
-        texts = zip(self._texts, observation[:3], strict=True)
+        texts = zip(self._texts, observation.texts, strict=True)
         key = (*(seen.setdefault(text, len(seen)) for seen, text in texts), *observation.hashes)
         return self._states.setdefault(key, len(self._states))
 
@@ -64,42 +101,47 @@ class Layout:
             self._state_indices([transition.after for transition in transitions]),
         )
 
-    def menus(self, observations: Sequence[Observation]) -> Menus:
+    def valid_actions(self, observations: Sequence[Observation]) -> ValidActions:
         sizes = np.array([len(observation.actions) for observation in observations], np.int64)
-        menu = np.repeat(np.arange(len(observations)), sizes)
+        row = np.repeat(np.arange(len(observations)), sizes)
         actions = self._action_indices([action for o in observations for action in o.actions])
-        return Menus(self._state_indices(observations)[menu], actions, menu)
+        return ValidActions(self._state_indices(observations)[row], actions, row, len(observations))
+
+    def choices(self, examples: Sequence[Example]) -> Choices:
+        chosen = np.array([seen.actions.index(command) for seen, command in examples], np.int64)
+        return Choices(self.valid_actions([seen for seen, _ in examples]), chosen)
 
     def inputs(self) -> Inputs:
-        states = np.array(list(self._states), np.int64)
+        states, width = np.array(list(self._states), np.int64), len(self._fields)
         texts = [list(seen) for seen in self._texts]
-        return Inputs(texts, list(self._actions), states[:, :3], states[:, 3:])
+        return Inputs(
+            self._fields, texts, list(self._actions), states[:, :width], states[:, width:]
+        )
 
 
 class Batch:
-    """Transitions for one update. It stays on the host; the network moves what it needs."""
+    """One update's data. It stays on the host; the network moves what it needs."""
 
-    def __init__(
-        self, stretches: Sequence[Stretch], weights: np.ndarray, examples: Sequence[Example] = ()
-    ) -> None:
-        layout, size = Layout(), len(stretches)
+    def __init__(self, sample: Sample, demonstrations: Examples = Examples()) -> None:  # noqa: B008
+        segments = sample.segments
+        self.ids, self.demonstration_ids = sample.ids, demonstrations.ids
+        self.weights = sample.weights.astype(np.float32)  # [batch] importance weights
+        layout, size = Layout(segments[0][0].before), len(segments)
+        self.moves = layout.moves([segment[0] for segment in segments])
+        # The distinct states in which segments end, unless the game ends there too.
         going_on: dict[Observation, int] = {}
-        self.moves = layout.moves([stretch[0] for stretch in stretches])
-        # [batch] the menu of the state after each stretch; `size` where the game ended
-        self.next_menu = np.array(
+        self.next_row = np.array(  # [batch] each segment's among them, or -1
             [
-                size if last.terminated else going_on.setdefault(last.after, len(going_on))
-                for *_, last in stretches
+                -1 if last.terminated else going_on.setdefault(last.after, len(going_on))
+                for *_, last in segments
             ]
         )
-        self.next_menus = layout.menus(list(going_on))
-        self.lesson_menus = layout.menus([seen for seen, _ in examples])
-        # [examples] where in its menu each example's command stands
-        self.answers = np.array([seen.actions.index(command) for seen, command in examples], int)
+        self.next_actions = layout.valid_actions(list(going_on))
+        examples = demonstrations.examples
+        self.demonstrations = layout.choices(examples) if examples else None
         self.inputs = layout.inputs()
-        self.lengths = np.array([len(stretch) for stretch in stretches])
+        self.lengths = np.array([len(segment) for segment in segments])
         self.rewards, self.bonuses = np.zeros((2, size, self.lengths.max()))  # padded with 0
         real = np.arange(self.lengths.max()) < self.lengths[:, None]
-        self.rewards[real] = [t.reward for stretch in stretches for t in stretch]
-        self.bonuses[real] = [t.bonus for stretch in stretches for t in stretch]
-        self.weights = weights.astype(np.float32)  # importance weights
+        self.rewards[real] = [t.reward for segment in segments for t in segment]
+        self.bonuses[real] = [t.bonus for segment in segments for t in segment]

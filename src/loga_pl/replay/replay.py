@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from loga_pl.envs.actor import Step, Transition
+from loga_pl.envs.experience import Step, Transition
 from loga_pl.errors import require_within
-from loga_pl.replay.batch import Stretch
+from loga_pl.replay.batch import Sample, Segment
 from loga_pl.replay.storage import Codec, Ring
 from loga_pl.replay.sum_tree import SumTree
 
+LARGEST_CAPACITY = 20_000_000  # about 2 GB with priorities, before the texts
+NO_ID = -1  # of a transition from the best episodes, which have no priorities
 LEAST_ERROR = 1e-3  # so that a transition that is fitted today can be drawn again
 
 
@@ -32,14 +34,14 @@ class ReplaySettings:
         n_step: Rewards in a TD target before it bootstraps.
     """
 
-    capacity: int = 10_000
+    capacity: int = 20_000
     best_fraction: float = 0.4
-    priority_exponent: float = 0.0
-    importance_exponent: float = 0.5
-    n_step: int = 1
+    priority_exponent: float = 0.6
+    importance_exponent: float = 0.4
+    n_step: int = 3
 
     def __post_init__(self) -> None:
-        require_within("data.replay.capacity", self.capacity, 1, 100_000_000)
+        require_within("data.replay.capacity", self.capacity, 1, LARGEST_CAPACITY)
         require_within("data.replay.best_fraction", self.best_fraction, 0, 0.99)
         require_within("data.replay.priority_exponent", self.priority_exponent, 0, 2)
         require_within("data.replay.importance_exponent", self.importance_exponent, 0, 1)
@@ -47,9 +49,11 @@ class ReplaySettings:
 
 
 class Replay:
-    def __init__(self, settings: ReplaySettings, hash_count: int) -> None:
+    def __init__(
+        self, settings: ReplaySettings, hash_count: int, extra_fields: Sequence[str] = ()
+    ) -> None:
         self.settings = settings
-        self.codec = Codec(hash_count)
+        self.codec = Codec(hash_count, extra_fields)
         self.best = Ring(int(settings.capacity * settings.best_fraction), self.codec.dtype)
         self.recent = Ring(settings.capacity - self.best.capacity, self.codec.dtype)
         self.best_score = -math.inf
@@ -57,7 +61,6 @@ class Replay:
         self._top_priority = 1.0
         self._unfinished: defaultdict[int, list[Transition]] = defaultdict(list)
         self._behind: dict[int, int] = {}  # how far from the end each such game's last row lies
-        self._drawn = np.zeros(0, np.int64)
         self._drop_unused_texts()
 
     def _drop_unused_texts(self) -> None:
@@ -96,32 +99,35 @@ class Replay:
             rows["link"][:-1] = 1
             self.best.extend(rows)
 
-    def sample(self, size: int, rng: np.random.Generator) -> tuple[list[Stretch], np.ndarray]:
-        """Up to `size` stretches, the recent ones first, and their importance weights."""
+    def sample(self, size: int, rng: np.random.Generator) -> Sample:
+        """Up to `size` segments, the recent ones first."""
         from_best = min(int(size * self.settings.best_fraction), self.best.size)
         from_recent = min(size - from_best, self.recent.size)
         weights = np.ones(from_recent + from_best)
         if self.priorities is None:
-            self._drawn = rng.choice(self.recent.size, from_recent, replace=False)
+            recent = rng.choice(self.recent.size, from_recent, replace=False)
         else:
-            self._drawn = self.priorities.find(rng.random(from_recent))
-            drawn = self.priorities[self._drawn]
+            recent = self.priorities.find(rng.random(from_recent))
+            drawn = self.priorities[recent]
             # (N P(i))^-beta, over the largest in the batch.
             weights[:from_recent] = (drawn.min() / drawn) ** self.settings.importance_exponent
         best = rng.choice(self.best.size, from_best, replace=False)
-        stretches: list[Stretch] = []
-        for ring, slots in ((self.recent, self._drawn), (self.best, best)):
-            rows, lengths = ring.stretches(slots, self.settings.n_step)
+        segments: list[Segment] = []
+        for ring, slots in ((self.recent, recent), (self.best, best)):
+            rows, lengths = ring.segments(slots, self.settings.n_step)
             transitions = iter(self.codec.decode(rows))
-            stretches += [tuple(islice(transitions, length)) for length in lengths.tolist()]
-        return stretches, weights
+            segments += [tuple(islice(transitions, length)) for length in lengths.tolist()]
+        ids = np.concatenate([self.recent.ids(recent), np.full(from_best, NO_ID)])
+        return Sample(segments, weights, ids)
 
-    def update_priorities(self, td_errors: np.ndarray) -> None:
-        """Take the TD errors of the last sample, in its order."""
-        assert self.priorities is not None
-        errors = np.abs(td_errors[: len(self._drawn)], dtype=np.float64)
+    def update_priorities(self, ids: np.ndarray, td_errors: np.ndarray) -> None:
+        """Set the priorities of the transitions with these ids. Any that have left are skipped."""
+        held = self.recent.holds(ids)
+        if self.priorities is None or not held.any():
+            return
+        errors = np.abs(td_errors[held], dtype=np.float64)
         priorities = (errors + LEAST_ERROR) ** self.settings.priority_exponent
-        self.priorities[self._drawn] = priorities
+        self.priorities[ids[held] % self.recent.capacity] = priorities
         self._top_priority = max(self._top_priority, float(priorities.max()))
 
     def state_dict(self) -> dict[str, Any]:
@@ -130,7 +136,10 @@ class Replay:
             "texts": json.dumps(self.codec.texts).encode(),
             "best_score": self.best_score,
             "top_priority": self._top_priority,
-            "unfinished": dict(self._unfinished),
+            "unfinished": {
+                game: [transition.plain() for transition in episode]
+                for game, episode in self._unfinished.items()
+            },
             "behind": self._behind,
         }
         for name, ring in (("recent", self.recent), ("best", self.best)):
@@ -176,5 +185,5 @@ class Replay:
         source = np.repeat(np.arange(len(tables)), [len(rows) for rows in tables])
         kept = kept[np.argsort(-source[kept], kind="stable")]
         if 0 < ring.capacity == len(kept):  # back into the slots they had
-            ring.cursor = saved[0]["cursor"] % ring.capacity
+            ring.next_id = saved[0]["cursor"] % ring.capacity
         return ring.extend(np.concatenate(tables)[kept]), kept

@@ -4,17 +4,19 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from loga_pl.envs.actor import Observation, Transition
+from loga_pl.envs.experience import TEXT_FIELDS, Observation, Transition
+from loga_pl.games.actions import join_actions, marked, parse_action, split_actions
 
 
 class Codec:
     """Turns transitions into rows and back, and holds the texts that the rows point to."""
 
-    def __init__(self, hash_count: int) -> None:
+    def __init__(self, hash_count: int, extra_fields: Sequence[str] = ()) -> None:
+        self._extra_fields, self._width = extra_fields, len(TEXT_FIELDS) + len(extra_fields)
         self.dtype = np.dtype(
             [
-                # Three texts before, three after, the action, and the valid actions after.
-                ("texts", np.int32, (8,)),
+                # The texts before, those after, the action, and the valid actions after.
+                ("texts", np.int32, (2 * self._width + 2,)),
                 ("hashes", np.int64, (2, hash_count)),
                 ("reward", np.float32),
                 ("terminated", np.bool_),
@@ -35,7 +37,7 @@ class Codec:
     def encode(self, transitions: Iterable[Transition]) -> np.ndarray:
         rows = []
         for before, action, reward, after, terminated, bonus in transitions:
-            texts = (*before[:3], *after[:3], action, "\n".join(after.actions))
+            texts = (*before.texts, *after.texts, marked(action), join_actions(after.actions))
             ids = [self.intern(text) for text in texts]
             rows.append((ids, (before.hashes, after.hashes), reward, terminated, bonus, 0))
         return np.array(rows, self.dtype)
@@ -45,12 +47,19 @@ class Codec:
         transitions = []
         columns = (rows[name].tolist() for name in self.dtype.names or ())
         for ids, hashes, reward, terminated, bonus, _ in zip(*columns, strict=True):
-            o, i, look, next_o, next_i, next_look, action, menu = (self.texts[k] for k in ids)
-            before = Observation(o, i, look, tuple(hashes[0]), ())
-            actions = tuple(menu.splitlines())
-            after = Observation(next_o, next_i, next_look, tuple(hashes[1]), actions)
+            *texts, command, actions = map(self.texts.__getitem__, ids)
+            before = self._observation(texts[: self._width], hashes[0], ())
+            after = self._observation(texts[self._width :], hashes[1], split_actions(actions))
+            action = parse_action(command)
             transitions.append(Transition(before, action, reward, after, terminated, bonus))
         return transitions
+
+    def _observation(
+        self, texts: list[str], hashes: list[int], actions: tuple[str, ...]
+    ) -> Observation:
+        feedback, inventory, look, *more = texts
+        extras = tuple(zip(self._extra_fields, more, strict=True)) if more else ()
+        return Observation(feedback, inventory, look, tuple(hashes), actions, extras)
 
     def keep_only(self, tables: Sequence[np.ndarray]) -> None:
         """Forget the texts that no row of `tables` uses, and renumber those rows in place."""
@@ -65,19 +74,24 @@ class Codec:
 
 
 class Ring:
-    """The latest `capacity` rows."""
+    """The latest `capacity` rows. A row's id is the number of rows that came before it."""
 
     def __init__(self, capacity: int, dtype: np.dtype[np.void]) -> None:
         self.capacity = capacity
         self._rows = np.zeros(capacity, dtype)
-        self.size = self.cursor = 0
+        self.size = self.next_id = 0
+
+    @property
+    def cursor(self) -> int:
+        """The slot that the next row takes."""
+        return self.next_id % max(1, self.capacity)
 
     @property
     def rows(self) -> np.ndarray:
         return self._rows[: self.size]
 
     def clear(self) -> None:
-        self.size = self.cursor = 0
+        self.size = self.next_id = 0
 
     def extend(self, rows: np.ndarray) -> np.ndarray:
         """Add rows, and return the slots of the last `capacity` of them."""
@@ -86,11 +100,11 @@ class Ring:
             return np.zeros(0, np.int64)
         slots = (self.cursor + np.arange(len(rows))) % self.capacity
         self._rows[slots] = rows
-        self.cursor = (self.cursor + len(rows)) % self.capacity
+        self.next_id += len(rows)
         self.size = min(self.size + len(rows), self.capacity)
         return slots
 
-    def stretches(self, slots: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
+    def segments(self, slots: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
         """From each slot, up to `length` rows of its episode, end to end; and how many each has."""
         chain = [slots]
         for _ in range(length - 1):
@@ -98,6 +112,13 @@ class Ring:
         table = np.stack(chain, 1)
         moved_on = np.diff(table, prepend=-1) != 0
         return self._rows[table[moved_on]], moved_on.sum(1)
+
+    def ids(self, slots: np.ndarray) -> np.ndarray:
+        ages: np.ndarray = (self.cursor - 1 - slots) % self.capacity
+        return np.subtract(self.next_id - 1, ages)
+
+    def holds(self, ids: np.ndarray) -> np.ndarray:
+        return ids >= self.next_id - self.size
 
     def oldest_first(self) -> np.ndarray:
         return np.roll(np.arange(self.size), -self.cursor)

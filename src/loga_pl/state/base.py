@@ -1,9 +1,12 @@
-"""What a state hash is given, and what it must provide."""
+"""What an agent may remember within an episode, and what such a memory is given."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
+
+from loga_pl.configurable import Stateful
+from loga_pl.games.actions import Action
 
 
 class Probe(Protocol):
@@ -24,6 +27,20 @@ class Probe(Protocol):
         """Where `command` would lead. The game, its random generator included, is untouched."""
 
 
+class TextProbe:
+    """A probe that shows only what a player would read."""
+
+    def __init__(self, scene: Probe) -> None:
+        self.text, self.playable, self.ended = scene.text, scene.playable, scene.ended
+        self.after = lambda command: TextProbe(scene.after(command))
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(
+            f"A probe has text, playable, ended and after(command), and no '{name}'. "
+            "To read the game's hidden state, set `oracle = True` in your class."
+        )
+
+
 @dataclass(frozen=True)
 class View:
     """What a player can know at one step."""
@@ -35,9 +52,23 @@ class View:
     probe: Probe
     directions: Mapping[str, str]
     """Each of the ten directions, and how this story spells it."""
+    command: str = ""
+    """What was just played; empty at the start."""
+    actions: tuple[Action, ...] = ()
+    """The valid actions, for an `ObservationBuilder` that `needs_actions`."""
 
 
-class StateHash(ABC):
+class EpisodeMemory(Stateful):
+    """Runs in the actors, on a copy for each game. Its `state_dict` is JSON data."""
+
+    oracle = False
+    """Whether `view.probe` is the emulator's `Scene`, with the hidden state. Records show it."""
+
+    def reset(self) -> None:
+        """Forget the last episode."""
+
+
+class StateHash(EpisodeMemory, ABC):
     """Turns the steps of an episode into integers, each of which gets a fixed random vector."""
 
     @property
@@ -54,12 +85,18 @@ class StateHash(ABC):
     def update(self, view: View) -> tuple[int, ...]:
         """Called once a step, the opening included. Use `loga_pl.hashing.stable_hash`."""
 
-    def reset(self) -> None:  # noqa: B027
-        """Forget the last episode."""
 
-    def state_dict(self) -> dict[str, Any]:
-        """The episode so far, as JSON data, for resuming."""
-        return {}
+class ObservationBuilder(EpisodeMemory, ABC):
+    """Adds named texts to each observation, beside the feedback, the inventory and the look."""
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:  # noqa: B027
-        """Continue from what `state_dict` returned."""
+    needs_actions = False
+    """Whether it reads `view.actions`. An explorer's returns must then search at every step."""
+
+    @property
+    @abstractmethod
+    def names(self) -> tuple[str, ...]:
+        """The fields that `update` returns."""
+
+    @abstractmethod
+    def update(self, view: View) -> Mapping[str, str]:
+        """Called once a step, the opening included."""

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 class TrueRoomGraph(LocationGraph):
     """GT-Room: Algorithm 2 with the room's object number in line 3."""
 
+    oracle = True
+
     def __init__(self) -> None:
         super().__init__()
 
@@ -23,6 +25,8 @@ class TrueRoomGraph(LocationGraph):
 
 class WorldState(StateHash):
     """GT-State: one hash that separates states as Jericho's `get_world_state_hash` does."""
+
+    oracle = True
 
     @property
     def size(self) -> int:

@@ -1,1 +1,1 @@
-"""The Lightning module, its stream of experience, and the run folder they write."""
+"""The DataModule, the stream of experience behind it, and the callbacks around a run."""

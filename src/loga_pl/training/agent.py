@@ -5,50 +5,43 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jsonargparse import ArgumentError, ArgumentParser
+import torch
+from torch import nn
 
-from loga_pl.envs.actor import Observation
-from loga_pl.envs.text_game import TextGameEnv
+from loga_pl import specs
+from loga_pl.algorithms import Algorithm
+from loga_pl.checkpoint import KEY, read_checkpoint, stored_config
+from loga_pl.envs.experience import Observation
+from loga_pl.envs.text_game import TextGameEnv, extra_fields
 from loga_pl.errors import UserError
-from loga_pl.networks.base import QNetwork
-from loga_pl.state import StateHash
-from loga_pl.training.checkpoint import KEY, read_checkpoint, stored_config
-from loga_pl.training.policy import appraise, boltzmann, draw
+from loga_pl.state import ObservationBuilder, StateHash
 
 
-def _build(kind: Any, spec: Mapping[str, Any] | None, **more: Any) -> Any:
-    """The object that a `class_path` names, which must be of `kind`."""
-    if spec is None:
-        return None
-    parser = ArgumentParser(exit_on_error=False)
-    parser.add_argument("--part", type=kind)
-    part = {**spec, "init_args": {**spec.get("init_args", {}), **more}}
-    try:
-        return parser.instantiate(parser.parse_object({"part": part})).part
-    except ArgumentError as error:
-        raise UserError(f"Cannot build the checkpoint's {spec['class_path']}: {error}") from None
+def _part(kind: Any, spec: specs.Spec | None) -> Any:
+    return spec and specs.build(kind, spec)
 
 
 class Agent:
-    """The network of a checkpoint, on the CPU. `seed` decides the actions that `act` draws."""
+    """The policy of a checkpoint, on the CPU. `seed` decides the actions that `act` draws."""
 
     def __init__(self, ckpt_path: str | Path, seed: int = 0) -> None:
         checkpoint = read_checkpoint(ckpt_path)
         self.config = stored_config(checkpoint)
         self._story: str = checkpoint[KEY]["story"]
-        self.state_hash: StateHash | None = _build(StateHash, self.config["data"]["state_hash"])
-        hash_count = self.state_hash.size if self.state_hash else 0
-        network = self.config["model"]["network"]
-        self.network: QNetwork = _build(QNetwork, network, hash_count=hash_count).eval()
-        weights = checkpoint["state_dict"]
-        self.network.load_state_dict({k.removeprefix("network."): weights[k] for k in weights})
+        self.state_hash: StateHash | None = _part(StateHash, self.config["data"]["state_hash"])
+        self._fields = _part(ObservationBuilder, self.config["data"]["fields"])
+        self.module: Algorithm = Algorithm.from_checkpoint(checkpoint).eval()
         self._rng = np.random.default_rng(seed)
+
+    @property
+    def network(self) -> nn.Module:
+        return self.module.get_submodule("network")
 
     def make_env(self, **changes: Any) -> TextGameEnv:
         """The environment that the agent was trained in, with any of its arguments changed."""
         names = ("game", "game_seed", "step_limit", "action_set")
         settings = {name: self.config["data"][name] for name in names}
-        env = TextGameEnv(**settings | changes, state_hash=self.state_hash)
+        env = TextGameEnv(**settings | changes, state_hash=self.state_hash, fields=self._fields)
         if env.story.checksum != self._story:
             raise UserError(
                 f"This agent was trained on {settings['game']}, and {env.story.spec} is another "
@@ -56,28 +49,47 @@ class Agent:
             )
         return env
 
-    def q_values(self, obs: Mapping[str, str], info: Mapping[str, Any]) -> dict[str, float]:
-        """Q of each valid action, given what `reset` or `step` returned."""
-        seen = Observation.of(obs, info)
+    def _observation(self, obs: Mapping[str, str], info: Mapping[str, Any]) -> Observation:
+        names = extra_fields(self._fields)
+        if missing := [name for name in names if name not in obs]:
+            raise UserError(f"This agent reads the field '{missing[0]}'. Use agent.make_env().")
+        seen = Observation.of(obs, info, names)
         if self.state_hash is None:
-            seen = seen._replace(hashes=())
-        elif info["state_hash_label"] != self.state_hash.label:
+            return seen._replace(hashes=())
+        if info["state_hash_label"] != self.state_hash.label:
             raise UserError(
                 f"This agent reads {self.state_hash.label}, and the environment gives "
                 f"{info['state_hash_label']}. Use agent.make_env()."
             )
+        return seen
+
+    @torch.no_grad()
+    def _by_action(self, method: str, obs: Mapping[str, str], info: Mapping[str, Any]) -> Any:
+        seen = self._observation(obs, info)
+        values = getattr(self.module, method)([seen])[0].tolist() if seen.actions else []
+        return dict(zip(info["valid_actions"], values, strict=True))
+
+    def policy(self, obs: Mapping[str, str], info: Mapping[str, Any]) -> dict[str, float]:
+        """The probability of each valid action, given what `reset` or `step` returned."""
+        return dict(self._by_action("policy", obs, info))
+
+    @property
+    def has_q_values(self) -> bool:
+        return hasattr(self.module, "q_values")
+
+    def q_values(self, obs: Mapping[str, str], info: Mapping[str, Any]) -> dict[str, float]:
+        """Q of each valid action."""
+        if not self.has_q_values:
+            raise UserError(f"{type(self.module).__name__} has no Q-values. Use agent.policy().")
+        return dict(self._by_action("q_values", obs, info))
+
+    @torch.no_grad()
+    def act(
+        self, obs: Mapping[str, str], info: Mapping[str, Any], greedy: bool | None = None
+    ) -> str:
+        """The best action, or one drawn as in training. By default, as the checkpoint validates."""
+        seen = self._observation(obs, info)
         if not seen.actions:
-            return {}
-        (values,), _ = appraise(self.network, [seen])
-        return dict(zip(seen.actions, values.tolist(), strict=True))
-
-    def choose(self, q_values: Mapping[str, float], greedy: bool = False) -> str:
-        """An action drawn as in training, or the best one."""
-        if not q_values:
             raise UserError("There is no valid action: the game is over. Call reset().")
-        temperature = 0 if greedy else self.config["model"]["temperature"]
-        policy = boltzmann(np.array(list(q_values.values())), temperature)
-        return list(q_values)[draw(policy, self._rng)]
-
-    def act(self, obs: Mapping[str, str], info: Mapping[str, Any], greedy: bool = False) -> str:
-        return self.choose(self.q_values(obs, info), greedy)
+        greedy = self.config["data"]["validation"]["greedy"] if greedy is None else greedy
+        return str(self.module.act([seen], [self._rng], greedy)[0])

@@ -1,17 +1,19 @@
 """What a run has achieved so far, over all ranks. Every rank holds the same copy."""
 
 import math
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-from loga_pl.training.run_folder import EPISODE_COLUMNS
+from loga_pl.training.collector import Statistics
+from loga_pl.training.run_files import EPISODE_COLUMNS
 from loga_pl.training.scores import WINDOW, TrainingScores
-from loga_pl.training.stream import News
 
-SCORE, PEAK, STEPS, ROOMS = map(EPISODE_COLUMNS.index, ("score", "max_score", "steps", "rooms"))
+SCORE, PEAK, STEPS, ROOMS, END = map(
+    EPISODE_COLUMNS.index, ("score", "max_score", "steps", "rooms", "end")
+)
 
 
 @dataclass
@@ -32,6 +34,7 @@ class History:
     def __post_init__(self) -> None:
         self._scores = TrainingScores()
         self._score(self.episodes)
+        self._standing = [0]  # the scores of the games in progress
 
     def _score(self, rows: Sequence[tuple[Any, ...]]) -> None:
         if rows:
@@ -42,6 +45,15 @@ class History:
             return {"final_score": None, "max_score": None}
         return {name: value.item() for name, value in self._scores.compute().items()}
 
+    def score_figures(self) -> dict[str, float]:
+        """Callbacks fail without them, so until an episode ends they are of those in progress."""
+        if self.episodes:
+            return {f"train/{name}": value for name, value in self.scores().items()}
+        return {"train/final_score": fmean(self._standing), "train/max_score": max(self._standing)}
+
+    def has_restarts(self) -> bool:
+        return any(row[END] == "restart" for row in self.episodes)
+
     def measure(self, name: str, total: float, count: int) -> None:
         old_total, old_count = self.pending.get(name, (0.0, 0))
         self.pending[name] = (old_total + total, old_count + count)
@@ -49,19 +61,21 @@ class History:
     def diverged(self) -> bool:
         return not all(math.isfinite(total) for total, _ in self.pending.values())
 
-    def add(self, ranks: Sequence[News]) -> list[tuple[Any, ...]]:
-        """Take in each rank's news, and return the new rows of episodes.csv.
-
-        Rows go by update, rank and game, so they do not depend on how often news is gathered.
-        """
+    def add(self, ranks: Sequence[Statistics]) -> None:
+        """Episodes go by update, rank and game, so not by how often statistics are gathered."""
+        self._standing = [score for each in ranks for score in each.scores]
+        if not ranks[0].steps:
+            return
+        totals: Counter[str] = Counter()
         ended = defaultdict(list)
-        for rank, news in enumerate(ranks):
-            for batch, game, episode in news.episodes:
+        for rank, each in enumerate(ranks):
+            for batch, game, episode in each.episodes:
                 ended[batch].append((rank, game, episode))
-            for name, total in news.sums.items():
-                self.measure(f"train/{name}", total, news.transitions)
-        first = len(self.episodes)
-        for batch, steps in enumerate(zip(*(news.steps for news in ranks), strict=True)):
+            totals.update(each.counts)
+            for name, total in each.sums.items():
+                self.measure(f"train/{name}", total, each.transitions)
+        self.counts, first = dict(totals), len(self.episodes)
+        for batch, steps in enumerate(zip(*(each.steps for each in ranks), strict=True)):
             self.updates += 1
             self.env_steps += sum(steps)
             for rank, game, episode in ended[batch]:
@@ -69,33 +83,37 @@ class History:
                 self.episodes.append((*when, rank, game, *episode[:-1]))
                 if not self.transcript or episode.score > self.transcript[-1][2]:
                     self.transcript, self.transcript_shown = episode.transcript, False
-        rows = self.episodes[first:]
-        self._score(rows)
-        return rows
+        self._score(self.episodes[first:])
 
-    def curve_row(self) -> list[tuple[Any, ...]]:
-        """The present as a row of curve.csv, if an episode has ended and it has no row yet."""
+    def curve_so_far(self) -> list[tuple[Any, ...]]:
+        """The rows of curve.csv, with one for the present once an episode has ended."""
         if not self.episodes or (self.curve and self.curve[-1][0] == self.updates):
-            return []
-        return [(self.updates, self.env_steps, round(self.seconds, 1), *self.scores().values())]
+            return self.curve
+        now = (self.updates, self.env_steps, round(self.seconds, 1), *self.scores().values())
+        return [*self.curve, now]
 
-    def point(self) -> Mapping[str, float]:
-        """Close a point of the curves, and return its figures by their names in TensorBoard."""
+    def figures(self) -> dict[str, float]:
+        """The present, with means since the last point, by the names that loggers show."""
         figures = {name: total / count for name, (total, count) in self.pending.items() if count}
         updates, env_steps, seconds = self.last_point
-        elapsed = self.seconds - seconds
-        figures |= {
-            "train/env_steps": self.env_steps,
-            "speed/env_steps_per_second": (self.env_steps - env_steps) / elapsed,
-            "speed/updates_per_second": (self.updates - updates) / elapsed,
-            "finder/hit_rate": self.counts["hits"] / max(1, self.counts["calls"]),
-            "faults/emulator": self.counts["faults"],
-            "faults/actors_replaced": self.counts["replaced"],
-        }
+        figures["train/env_steps"] = self.env_steps
+        if self.counts and self.updates > updates:
+            elapsed = self.seconds - seconds
+            figures |= {
+                "speed/env_steps_per_second": (self.env_steps - env_steps) / elapsed,
+                "speed/updates_per_second": (self.updates - updates) / elapsed,
+                "finder/hit_rate": self.counts["hits"] / max(1, self.counts["calls"]),
+                "faults/emulator": self.counts["faults"],
+                "faults/actors_replaced": self.counts["replaced"],
+            }
         if recent := self.episodes[-WINDOW:]:
-            figures |= {f"train/{name}": value for name, value in self.scores().items()}
+            figures |= self.score_figures()
             figures["train/rooms"] = fmean(row[ROOMS] for row in recent)
             figures["train/episode_steps"] = fmean(row[STEPS] for row in recent)
-        self.curve += self.curve_row()
+        return figures
+
+    def point(self) -> dict[str, float]:
+        """Close a point of the curves, and return its figures."""
+        figures, self.curve = self.figures(), self.curve_so_far()
         self.pending, self.last_point = {}, (self.updates, self.env_steps, self.seconds)
         return figures

@@ -5,20 +5,20 @@ from datetime import timedelta
 from typing import Any
 
 from pytorch_lightning import LightningModule, Trainer
-from pytorch_lightning.callbacks import ProgressBar
+from pytorch_lightning.callbacks import ProgressBar, Timer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Column
 
-from loga_pl.training.recorder import Recorder
+from loga_pl.training import lightning
+from loga_pl.training.data import game_data
 
 LINE_EVERY = 10  # seconds, where the output is a file and not a terminal
 
 
 class ScoreBar(ProgressBar):
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._recorder = recorder
         self._bar: Progress | None = None
         self._enabled = True
 
@@ -29,7 +29,7 @@ class ScoreBar(ProgressBar):
         self._enabled = True
 
     def _status(self, trainer: Trainer) -> str:
-        history = self._recorder.history
+        history = game_data(trainer).recorder.history
         parts = [f"{trainer.global_step}/{trainer.max_steps}"]
         if history.episodes:
             parts.append("score {final_score:.1f} (max {max_score})".format(**history.scores()))
@@ -37,12 +37,15 @@ class ScoreBar(ProgressBar):
         if history.updates > updates:
             elapsed = history.seconds - seconds
             left = (trainer.max_steps - trainer.global_step) * elapsed / (history.updates - updates)
+            timer = lightning.find_callback(trainer, Timer)
+            if timer and (allowed := timer.time_remaining()) is not None:
+                left = min(left, max(0, allowed))
             parts.append(f"{(history.env_steps - env_steps) / elapsed:.0f} steps/s")
             parts.append(f"{timedelta(seconds=round(left))} left")
         return "  ".join(parts)
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        history = self._recorder.history
+        history = game_data(trainer).recorder.history
         self._start = (history.updates, history.env_steps, history.seconds)
         self._printed = time.monotonic()
         console = Console()

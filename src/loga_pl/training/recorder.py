@@ -1,108 +1,139 @@
-"""The callback that keeps a run's history and shows it to loggers."""
+"""The callback that keeps a run's history, and shows it to callbacks and loggers."""
 
 import textwrap
 import time
-from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import fields
-from typing import Any, cast
+from typing import Any
 
 from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.loggers import TensorBoardLogger
 from torch import Tensor
 
 from loga_pl.errors import UserError
+from loga_pl.training import lightning
 from loga_pl.training.history import History
-from loga_pl.training.module import LoGModule
-from loga_pl.training.ranks import gather, on_rank_zero
-from loga_pl.training.run_folder import RunFolder
+from loga_pl.training.ranks import gather
+from loga_pl.training.stream import ReplayStream
+
+ON_THE_BAR = ("train/final_score", "train/max_score", "val/score")
+
+
+def is_log_step(trainer: Trainer, updates: int) -> bool:
+    return updates % (lightning.setting(trainer, "log_every_n_steps") or 50) == 0
 
 
 class Recorder(Callback):
-    def __init__(self) -> None:
-        self.history = History()
-        self.folder: RunFolder | None = None  # on rank 0
-        self._sums: dict[str, Tensor] = {}  # kept on the device, so that no step waits for them
-        self._clock = time.monotonic()
+    """Loggers get a point every `log_every_n_steps` updates, at the number of updates made."""
 
-    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        assert isinstance(pl_module, LoGModule)
-        self._module = pl_module
+    def __init__(self, stream: Callable[[], ReplayStream | None], history: History) -> None:
+        self.history, self._stream = history, stream
+        self._sums: dict[str, tuple[Tensor, int]] = {}  # on the device, so no step waits for them
+        self._clock: float | None = None
+        self._validation: dict[str, float] = {}
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._clock = time.monotonic()
+        self._refresh(trainer)
+        self._show(trainer, self.history.validations.get(self.history.updates, {}))
 
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
     ) -> None:
-        for name, value in outputs.items():
-            self._sums[name] = self._sums.get(name, 0) + value.detach()
-        if trainer.global_step % max(1, trainer.log_every_n_steps) == 0:  # type: ignore[attr-defined]
-            self.collect()
-            self._log(self.history.point())
-            self._log_transcript()
+        for name, value in outputs.items() if isinstance(outputs, Mapping) else ():
+            if isinstance(value, Tensor) and not value.ndim:
+                total, count = self._sums.get(name, (None, 0))
+                value = value.detach()
+                self._sums[name] = (value if total is None else total + value, count + 1)
+        stream = self._stream()
+        assert stream is not None
+        if is_log_step(trainer, stream.updates):
+            self._refresh(trainer)
+            self._log_training(trainer, self.history.point())
+        elif trainer.world_size == 1 and stream.collector.has_new_episodes:
+            self._collect({})
+            self._show(trainer, self.history.score_figures())
+
+    def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if trainer.state.fn == "fit" and not trainer.sanity_checking:
+            self._refresh(trainer)
+
+    def on_validation_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any, **__: Any
+    ) -> None:
+        self._validation = dict(outputs) if isinstance(outputs, Mapping) else {}
+
+    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if trainer.state.fn == "fit" and not trainer.sanity_checking:
+            self.record_validation(trainer, self._validation)
+
+    def record_validation(self, trainer: Trainer, figures: dict[str, float]) -> None:
+        self.history.validations[self.history.updates] = figures
+        self._show(trainer, figures)
+        lightning.show_loggers(trainer, figures, self.history.updates)
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._refresh(trainer)
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.collect()
+        self._clock = None
+        if self.history.last_point[0] < self.history.updates:
+            self._log_training(trainer, self.history.figures())
+
+    def _refresh(self, trainer: Trainer) -> None:
+        self.collect()
+        self._show(trainer, {**self.history.figures(), **self.history.score_figures()})
+
+    def _show(self, trainer: Trainer, figures: Mapping[str, float]) -> None:
+        lightning.show_callbacks(trainer, figures)
+        trainer.progress_bar_metrics.update({k: figures[k] for k in ON_THE_BAR if k in figures})
 
     def collect(self) -> None:
-        """Bring the history and episodes.csv up to date. All ranks must call it together."""
-        stream, history = self._module.data.stream, self.history
-        sums = {name: float(total) for name, total in self._sums.items()}
-        self._sums = {}
-        counts = {**stream.finder_counts, "replaced": stream.pool.replaced}
-        if stream.frontier:
-            counts["unspent_steps"] = stream.frontier.credit
-        ranks = gather((stream.take_news(), sums, counts))
+        """Bring the history up to date. All ranks must call it together."""
+        sums, self._sums = self._sums, {}
+        self._collect({name: (float(total), count) for name, (total, count) in sums.items()})
+        if self.history.diverged():
+            raise UserError(
+                f"The loss is no longer finite at update {self.history.updates}. The checkpoints "
+                "are from before that; resume with a lower --model.learning_rate."
+            )
+
+    def _collect(self, sums: dict[str, tuple[float, int]]) -> None:
+        stream, history = self._stream(), self.history
+        if stream is None or self._clock is None:
+            return
+        ranks = gather((stream.collector.take_statistics(), sums))
         now = time.monotonic()
         history.seconds, self._clock = history.seconds + now - self._clock, now
-        if not ranks[0][0].steps:
+        history.add([statistics for statistics, _ in ranks])
+        for _, each in ranks:
+            for name, (total, count) in each.items():
+                history.measure("loss/total" if name == "loss" else name, total, count)
+
+    def _log_training(self, trainer: Trainer, figures: Mapping[str, float]) -> None:
+        history = self.history
+        lightning.show_loggers(trainer, figures, history.updates)
+        if history.transcript_shown:
             return
-        rows = history.add([news for news, _, _ in ranks])
-        totals: Counter[str] = Counter()
-        for news, sums, counts in ranks:
-            totals.update(counts)
-            for name, total in sums.items():
-                history.measure("loss/total" if name == "loss" else name, total, len(news.steps))
-        history.counts = dict(totals)
-        if history.diverged():
-            raise UserError(
-                f"The loss is no longer finite at update {history.updates}. The checkpoints are "
-                "from before that; resume with a lower --model.learning_rate."
-            )
-        self.in_folder(lambda folder: folder.append_episodes(rows))
-
-    def in_folder(self, action: Callable[[RunFolder], None]) -> None:
-        """Write to the run's folder. All ranks must call it together."""
-        on_rank_zero(self._module.trainer, lambda: action(cast(RunFolder, self.folder)))
-
-    def _log(self, figures: Mapping[str, float]) -> None:
-        for logger in self._module.trainer.loggers:
-            logger.log_metrics(dict(figures), step=self.history.updates)
-            logger.save()
-
-    def _log_transcript(self) -> None:
-        if self.history.transcript_shown:
-            return
-        self.history.transcript_shown = True
+        history.transcript_shown = True
         text = "\n\n".join(
             f"> {command}  [score {score}]\n{reply}" if command else reply
-            for command, reply, score in self.history.transcript
+            for command, reply, score in history.transcript
         )
-        for logger in self._module.trainer.loggers:
+        for logger in trainer.loggers:
             if isinstance(logger, TensorBoardLogger):
                 # TensorBoard renders Markdown, in which an indented block stays text.
                 block = textwrap.indent(text, "    ")
-                logger.experiment.add_text("best_episode", block, self.history.updates)
-
-    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if trainer.sanity_checking or not self._module.validation:
-            return
-        if trainer.state.fn == "fit":
-            self.collect()
-        self.history.validations[self.history.updates] = self._module.validation
-        self._log(self._module.validation)
+                logger.experiment.add_text("best_episode", block, history.updates)
 
     def state_dict(self) -> dict[str, Any]:
         self.collect()
         return {field.name: getattr(self.history, field.name) for field in fields(History)}
 
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self.history = History(**state_dict)
+    def on_load_checkpoint(
+        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        """In place of `load_state_dict`, which `validate` calls too."""
+        if trainer.state.fn == "fit":
+            self.history = History(**checkpoint["callbacks"][self.state_key])

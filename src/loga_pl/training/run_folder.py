@@ -1,110 +1,198 @@
-"""The files of one run, and the rules for claiming a folder for it."""
+"""The callback that keeps a run's folder: its checkpoints, its record and its curves."""
 
-import csv
-import io
-import itertools
-import json
-import os
-import platform
-import shlex
-from collections.abc import Iterable, Mapping, Sequence
+import logging
+import math
+import time
+from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from loga_pl.errors import UserError
-from loga_pl.files import lock_folder, write_atomically
+import torch
+import yaml
+from pytorch_lightning import LightningModule, Trainer
+from pytorch_lightning.callbacks import Checkpoint
 
-LAST, BEST = "last.ckpt", "best.ckpt"
-CONFIG, SUMMARY, EPISODES, CURVE = "config.yaml", "summary.json", "episodes.csv", "curve.csv"
-EVENTS = "events.out.tfevents.*"
-RECORD_FORMAT = 1
+from loga_pl.checkpoint import KEY, read_checkpoint
+from loga_pl.errors import UserError, require_within
+from loga_pl.training import lightning
+from loga_pl.training.board import RunBoard
+from loga_pl.training.data import game_data
+from loga_pl.training.history import History
+from loga_pl.training.ranks import on_rank_zero
+from loga_pl.training.recorder import is_log_step
+from loga_pl.training.run_files import BEST, LAST, RunFiles
+from loga_pl.training.summary import summarize, why_it_ended
 
-EPISODE_COLUMNS = (
-    "episode", "updates", "env_steps", "rank", "env", "score", "max_score", "steps", "rooms", "end",
-)  # fmt: skip
-CURVE_COLUMNS = ("updates", "env_steps", "seconds", "final_score", "max_score")
-CURVE_POINTS = 200
+log = logging.getLogger(__name__)
 
-
-def versions() -> dict[str, str]:
-    names = ("loga-pl", "torch", "pytorch-lightning", "jericho", "numpy")
-    found = {"python": platform.python_version(), **{n: metadata.version(n) for n in names}}
-    source = json.loads(metadata.distribution("loga-pl").read_text("direct_url.json") or "{}")
-    if "vcs_info" in source:  # pip notes it when installing from a git URL
-        found["commit"] = source["vcs_info"]["commit_id"]
-    return found
+T = TypeVar("T")
 
 
-def resume_command(folder: Path) -> str:
-    return shlex.join(["loga-pl", "fit", "--ckpt_path", str(folder / LAST)])
+class RunFolder(Checkpoint):
+    """Writes the folder that `loga-pl fit` does, which `loga-pl report` reads.
 
+    Lightning calls a `Checkpoint` callback last, when the step is wholly done.
 
-def _csv(rows: Iterable[Sequence[Any]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    return text.getvalue()
+    Args:
+        path: The folder; None for a new one under `checkpoints/`.
+        save_every: Seconds between checkpoints.
+        tensorboard: Whether to log to TensorBoard in the folder, beside any other loggers.
+    """
 
+    def __init__(
+        self, path: str | Path | None = None, save_every: float = 120.0, tensorboard: bool = True
+    ) -> None:
+        require_within("save_every", save_every, 0, 10**9)
+        self.path = None if path is None else Path(path).expanduser()
+        self._save_every, self._tensorboard = save_every, tensorboard
+        self._open = False
+        self._files: RunFiles | None = None  # on rank 0
+        self._board: RunBoard | None = None
+        self._event_sizes: dict[str, int] = {}
+        self._wrote: History | None = None  # the history that the folder holds
 
-class RunFolder:
-    """A folder that this process alone writes to."""
-
-    def __init__(self, path: Path, resumed_from: Path | None) -> None:
-        self.path = path
-        self._lock = lock_folder(path)
-        held = [n for n in (LAST, BEST, CONFIG, SUMMARY, EPISODES, CURVE) if (path / n).exists()]
-        last = path / LAST
-        if held and not (resumed_from and last.exists() and last.samefile(resumed_from)):
-            self.close()
-            resume = f", or resume it: {resume_command(path)}" if LAST in held else "."
-            raise UserError(
-                f"{path} already holds a run ({held[0]}). "
-                f"Choose another folder with --trainer.default_root_dir{resume}"
-            )
-        self._continues = bool(held)
-
-    @classmethod
-    def new(cls, parent: Path, name: str, resumed_from: Path | None) -> "RunFolder":
-        """`parent/name`, or else the first of `name-2`, `name-3`, ... that does not exist."""
-        parent.mkdir(parents=True, exist_ok=True)
-        for number in itertools.count(1):
-            path = parent / (name if number == 1 else f"{name}-{number}")
-            try:
-                path.mkdir()
-            except FileExistsError:
-                continue
-            break
-        return cls(path, resumed_from)
-
-    def close(self) -> None:
-        self._lock.close()
-
-    def event_sizes(self) -> dict[str, int]:
-        return {file.name: file.stat().st_size for file in self.path.glob(EVENTS)}
-
-    def rewind_events(self, sizes: Mapping[str, int]) -> None:
-        """Drop what TensorBoard was told after the checkpoint: those steps will be played again."""
-        if not self._continues:
+    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        if stage != "fit" or self._open or lightning.setting(trainer, "fast_dev_run"):
             return
-        for file in self.path.glob(EVENTS):
-            if file.name in sizes:
-                os.truncate(file, min(sizes[file.name], file.stat().st_size))
-            else:
-                file.unlink()
+        self._data, self._trainer = game_data(trainer), trainer
+        self.path = on_rank_zero(trainer, self._lock)
+        self._open, self._began = True, False
+        if self._tensorboard:
+            self._board = RunBoard(self.path)
+            trainer.loggers = [*trainer.loggers, self._board]
 
-    def write_episodes(self, rows: Iterable[Sequence[Any]]) -> None:
-        write_atomically(self.path / EPISODES, _csv([EPISODE_COLUMNS, *rows]))
+    def _lock(self) -> Path:
+        run = self._data.run
+        name = f"{run.story.name}-{run.settings['agent']}-seed{run.seed}"
+        self._files = RunFiles(self.path) if self.path else RunFiles.new(Path("checkpoints"), name)
+        return self._files.path
 
-    def append_episodes(self, rows: Iterable[Sequence[Any]]) -> None:
-        try:
-            with (self.path / EPISODES).open("a") as file:
-                file.write(_csv(rows))
-        except OSError as error:
-            raise UserError(f"Cannot write {self.path / EPISODES}: {error.strerror}.") from error
+    def _in_folder(self, action: Callable[[RunFiles], T]) -> T:
+        """All ranks must call it together. Each gets rank 0's result, or its failure."""
+        return on_rank_zero(self._trainer, lambda: action(self._files))  # type: ignore[arg-type]
 
-    def write_records(self, summary: Mapping[str, Any], curve: Sequence[Sequence[Any]]) -> None:
-        stride = len(curve) // CURVE_POINTS + 1
-        thinned = curve[(len(curve) - 1) % stride :: stride]  # the last point stays
-        write_atomically(self.path / CURVE, _csv([CURVE_COLUMNS, *thinned]))
-        record = {"format": RECORD_FORMAT, **summary, "versions": versions()}
-        write_atomically(self.path / SUMMARY, json.dumps(record, indent=2) + "\n")
+    def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self._open:
+            self._best = self._in_folder(self._claim)
+
+    def _claim(self, files: RunFiles) -> float:
+        """Returns the best score, from the file: after a crash it may be newer than last.ckpt."""
+        source = self._trainer.ckpt_path
+        if source is None and self._wrote is self._data.recorder.history:
+            source = files.path / LAST  # the same Trainer goes on
+        files.claim(None if source is None else Path(source).expanduser(), self._event_sizes)
+        log.info("Run folder: %s", files.path)
+        best = files.path / BEST
+        return float(read_checkpoint(best)[KEY]["score"]) if best.exists() else -math.inf
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self._open:
+            self._begin()
+
+    def _begin(self) -> None:
+        # The checkpoint comes first, so that a folder that holds a run can always be resumed.
+        self._began, self._wrote = True, self._data.recorder.history
+        self._save_last()
+        settings, (workers, threads) = self._data.run.settings, self._data.machine
+        # These two follow the machine on a resume, but a repeat of the run needs the same.
+        data = settings["data"] | {"workers": workers, "threads": threads}
+        config = yaml.safe_dump(settings | {"data": data}, sort_keys=False)
+        self._in_folder(lambda files: files.write_config(config))
+
+    def on_train_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
+    ) -> None:
+        if not self._open:
+            return
+        due = time.monotonic() - self._saved_at >= self._save_every
+        if trainer.strategy.reduce_boolean_decision(due, all=False):
+            self._save_last()
+        elif is_log_step(trainer, trainer.global_step):
+            self._in_folder(
+                lambda files: files.write_episodes(self._data.recorder.history.episodes)
+            )
+
+    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        history = self._data.recorder.history if self._open else None
+        if history and not trainer.sanity_checking:
+            self._offer(history.validations[history.updates]["val/score"])
+
+    def _offer(self, score: float) -> None:
+        if score < self._best:  # of equal scores, the weights that have trained longer win
+            return
+        self._best, module = score, self._trainer.lightning_module
+        weights = {
+            "epoch": self._trainer.current_epoch,
+            "global_step": self._trainer.global_step,
+            "pytorch-lightning_version": metadata.version("pytorch-lightning"),
+            "state_dict": module.state_dict(),
+            "hyper_parameters": dict(module.hparams),
+            KEY: {"score": score},
+        }
+        module.on_save_checkpoint(weights)
+        self._save(BEST, weights)
+
+    def save_on_stop(self, trainer: Trainer) -> Path:
+        assert self.path is not None
+        self._save_last()
+        return self.path / LAST
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self._open:
+            self._end()
+
+    def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self._open and not self._began:  # Lightning skips training if there is none left to do
+            self._begin()
+            self._end()
+
+    def _end(self) -> None:
+        trainer, recorder = self._trainer, self._data.recorder
+        history = recorder.history
+        if trainer.enable_validation and history.updates not in history.validations:
+            figures = self._data.val_dataloader().score(trainer.lightning_module)  # type: ignore[arg-type]
+            recorder.record_validation(trainer, figures)
+        if history.updates in history.validations:
+            self._offer(history.validations[history.updates]["val/score"])
+        self._save_last(why_it_ended(trainer, self._data))
+
+    def _save(self, name: str, checkpoint: dict[str, Any]) -> None:
+        weights = self._trainer.lightning_module.parameters()
+        if not all(torch.isfinite(weight).all() for weight in weights):
+            raise UserError(
+                "The weights are no longer finite. The checkpoints are from before that; "
+                "resume with a lower --model.learning_rate."
+            )
+        io = self._trainer.strategy.checkpoint_io
+        self._in_folder(lambda files: io.save_checkpoint(checkpoint, files.path / name))
+
+    def _save_last(self, ended: str | None = None) -> None:
+        self._save(LAST, lightning.dump_checkpoint(self._trainer))
+        history = self._data.recorder.history
+        summary, curve = summarize(self._trainer, self._data, ended), history.curve_so_far()
+        self._in_folder(lambda files: files.write_record(summary, curve, history.episodes))
+        self._saved_at = time.monotonic()
+
+    def state_dict(self) -> dict[str, Any]:
+        if self._files is not None:
+            if self._board is not None:
+                self._board.experiment.flush()
+            self._event_sizes = self._files.event_sizes()
+        return {"event_sizes": self._event_sizes}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self._event_sizes = state_dict["event_sizes"]
+
+    def teardown(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        if self._board is not None:
+            self._board.finalize("success")
+            trainer.loggers = [logger for logger in trainer.loggers if logger is not self._board]
+        if self._files is not None:
+            self._files.close()
+        self._open, self._files, self._board = False, None, None
+
+    def on_exception(
+        self, trainer: Trainer, pl_module: LightningModule, exception: BaseException
+    ) -> None:
+        self.teardown(trainer, pl_module, "fit")

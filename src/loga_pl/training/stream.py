@@ -1,150 +1,103 @@
-"""The IterableDataset: actors feed the replay, and the replay feeds the learner."""
+"""The IterableDataset: the collector feeds the replay, and the replay feeds the learner."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 from torch.utils.data import IterableDataset
 
-from loga_pl.envs.actor import Episode, Observation, Transition
-from loga_pl.envs.pool import ActorPool
-from loga_pl.frontier.explorer import Frontier
-from loga_pl.frontier.proofreading import proofread
-from loga_pl.replay.batch import Batch, Example
+from loga_pl.envs.experience import Step, Transition
+from loga_pl.replay.batch import Batch
 from loga_pl.replay.replay import Replay
-from loga_pl.training.novelty import Novelty
-from loga_pl.training.policy import draw, entropy
-from loga_pl.training.ranks import gather
-
-# Observations and the transitions into them -> each action's probability, each transition's bonus.
-Explorer = Callable[
-    [Sequence[Observation], Sequence[Transition]], tuple[list[np.ndarray], np.ndarray]
-]
+from loga_pl.training.collector import Collector
 
 
-@dataclass
-class News:
-    """What one rank has played and measured since it was last asked."""
+class ReplayStream(IterableDataset[Batch]):
+    """An endless stream, cut into epochs of `length` updates.
 
-    steps: list[int] = field(default_factory=list)  # game steps before each batch
-    transitions: int = 0  # those of them that `sums` cover: all but the frontier's returns
-    episodes: list[tuple[int, int, Episode]] = field(default_factory=list)  # batch, game, episode
-    sums: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
-
-
-class ExperienceStream(IterableDataset[Batch]):
-    """Before each batch, every game takes one step.
-
-    The games take their next step while the learner updates on that batch, so they act on weights
-    one update old. The lag is the same without workers, and timing never changes a result.
-
-    With a `frontier`, that gives the orders, and the games take its `pace` of steps on average.
+    Having a length also stops Lightning from fetching a batch ahead, so that a checkpoint falls
+    between two steps.
     """
 
     def __init__(
         self,
-        pool: ActorPool,
+        collector: Collector,
         replay: Replay,
-        explorer: Explorer,
         batch_size: int,
-        novelty_weight: float,
         rng: np.random.Generator,
-        frontier: Frontier | None = None,
-        updates: int = 0,
+        updates: int,
+        length: int,
     ) -> None:
-        self.frontier, self._updates = frontier, updates
-        self.novelty, self._novelty_weight = Novelty(), novelty_weight
-        self.pool, self.replay, self.rng = pool, replay, rng
-        self._explorer, self._batch_size = explorer, batch_size
-        _, self.finder_counts = pool.receive()  # a frontier may give batches before it plays
-        self.td_errors: Tensor | None = None  # of the last batch, still on the device
-        self.lesson_losses: Tensor | None = None  # likewise
-        self._news = News()
+        self.collector, self.replay, self.updates = collector, replay, updates
+        self._batch_size, self._rng, self._length = batch_size, rng, length
+        self._errors: list[tuple[Batch, Mapping[str, Tensor]]] = []
+
+    def __len__(self) -> int:
+        return self._length
 
     def __iter__(self) -> Iterator[Batch]:
-        while True:
-            if self.frontier:
-                steps, examples = self._explore(self.frontier)
-            else:
-                steps, examples = 0, []
-                while not steps:  # games that have only just started bring no transition
-                    steps = self.play()
-            self._news.steps.append(steps)
-            self._updates += 1
-            yield self._batch(examples)
+        for _ in range(self._length):
+            self.collector.collect(self.updates, self._store)
+            self.updates += 1
+            yield self._batch()
 
-    def _explore(self, frontier: Frontier) -> tuple[int, list[Example]]:
-        """Play until the next orders would overspend. Returns the steps, and what to imitate."""
-        self.update_priorities()  # there may be no round before the next batch
-        settings, lessons, steps = frontier.settings, frontier.lessons, 0
-        frontier.credit += settings.pace * self.pool.games
-        while frontier.owed <= frontier.credit:
-            steps += self.play()
-        if settings.lesson_changes_at(self._updates):
-            steps += self._change_lesson(frontier)
-        return steps, lessons.sample(settings.lesson_size, self.rng)
-
-    def _change_lesson(self, frontier: Frontier) -> int:
-        """Teach the best of every rank. Returns the game steps that proofreading it took."""
-        lessons, before = frontier.lessons, frontier.lessons.taught
-        lessons.adopt(gather(lessons.best))
-        if frontier.luck or lessons.taught == before:
-            return 0
-        (lesson,) = lessons.best
-        lessons.adopt([[proofread(lesson, self.pool.settings)]])
-        frontier.credit -= len(lesson.examples)
-        return len(lesson.examples)
-
-    def _novelty_bonus(self, transition: Transition) -> float:
-        if transition.terminated or not self._novelty_weight:
-            return 0.0
-        return self._novelty_weight * self.novelty.bonus(transition.after)
-
-    def _batch(self, examples: Sequence[Example]) -> Batch:
-        """Novelty is added now, by today's counts: stored, it would praise what is long known."""
-        stretches, weights = self.replay.sample(self._batch_size, self.rng)
-        rewarded = [
-            [t._replace(bonus=t.bonus + self._novelty_bonus(t)) for t in stretch]
-            for stretch in stretches
-        ]
-        return Batch(rewarded, weights, examples)
-
-    def play(self) -> int:
-        """Take in the games' last step and set off the next. Returns the game steps taken."""
-        steps, self.finder_counts = self.pool.receive()
-        observations = [step.observation for step in steps]
-        moved = {game: step.transition for game, step in enumerate(steps) if step.transition}
-        policies, bonuses = self._explorer(observations, list(moved.values()))
-        choices, played = zip(observations, policies, strict=True), len(moved)
-        if self.frontier:
-            played = self.frontier.observe(steps)
-            self.pool.send(self.frontier.direct(choices))
-        else:
-            self.pool.send([seen.actions[draw(policy, self.rng)] for seen, policy in choices])
-
-        self.novelty.count(transition.after for transition in moved.values())
-        news = self._news
-        news.transitions += len(moved)
-        for (game, transition), bonus in zip(moved.items(), bonuses.tolist(), strict=True):
-            steps[game] = steps[game]._replace(transition=transition._replace(bonus=bonus))
-            news.sums["curiosity"] += bonus
-            news.sums["novelty"] += self._novelty_bonus(transition)
-            news.sums["entropy"] += entropy(policies[game])
-            for episode in filter(None, (steps[game].abandoned, steps[game].episode)):
-                news.episodes.append((len(news.steps), game, episode))
-        self.update_priorities()  # now, since acting has just waited for the device anyway
+    def _store(self, steps: Sequence[Step]) -> None:
+        self._apply_errors()
         self.replay.add(steps)
-        return played
 
-    def update_priorities(self) -> None:
-        if self.td_errors is not None and self.replay.priorities is not None:
-            self.replay.update_priorities(self.td_errors.cpu().numpy())
-        if self.lesson_losses is not None and self.frontier:
-            self.frontier.lessons.update_losses(self.lesson_losses.cpu().numpy())
-        self.td_errors = self.lesson_losses = None
+    def _batch(self) -> Batch:
+        self._apply_errors()
+        examples = self.collector.explorer.examples()
+        sample = self.replay.sample(self._batch_size, self._rng)
+        segments = [list(map(self._with_replay_rewards, each)) for each in sample.segments]
+        return Batch(sample._replace(segments=segments), examples)
 
-    def take_news(self) -> News:
-        news, self._news = self._news, News()
-        return news
+    def _with_replay_rewards(self, transition: Transition) -> Transition:
+        more = sum(bonus.replay_reward(transition) for bonus in self.collector.bonuses.values())
+        return transition._replace(bonus=transition.bonus + more) if more else transition
+
+    def report(self, batch: Batch, outputs: Mapping[str, Tensor]) -> None:
+        """Take a batch's `td_errors` and `imitation_errors`, if `training_step` gave any.
+
+        They are read later, when acting has just waited for the device anyway.
+        """
+        self._errors.append((batch, outputs))
+
+    def _apply_errors(self) -> None:
+        for batch, outputs in self._errors:
+            if "td_errors" in outputs and self.replay.priorities is not None:
+                self.replay.update_priorities(batch.ids, _on_host(outputs["td_errors"]))
+            if "imitation_errors" in outputs:
+                losses = _on_host(outputs["imitation_errors"])
+                self.collector.explorer.update_losses(batch.demonstration_ids, losses)
+        self._errors.clear()
+
+    def state_dict(self) -> dict[str, Any]:
+        self._apply_errors()
+        collector = self.collector
+        return {
+            "pool": collector.pool.state_dict(),
+            "replay": self.replay.state_dict(),
+            "bonuses": {name: bonus.state_dict() for name, bonus in collector.bonuses.items()},
+            "explorer": collector.explorer.state_dict(),
+            "rng": self._rng.bit_generator.state,
+            "torch_rng": torch.get_rng_state().numpy(),
+        }
+
+    def restore(self, states: Sequence[Mapping[str, Any]], is_copy: bool) -> None:
+        """All but the pool, which is built from its state. See `Explorer.restore`."""
+        own = states[0]
+        self.replay.load([state["replay"] for state in states])
+        self.collector.explorer.restore([state["explorer"] for state in states], is_copy)
+        for name, bonus in self.collector.bonuses.items():
+            if name in own["bonuses"]:
+                bonus.load_state_dict(own["bonuses"][name])
+        if not is_copy:
+            self._rng.bit_generator.state = own["rng"]
+            torch.set_rng_state(torch.from_numpy(own["torch_rng"]))
+
+
+def _on_host(errors: Tensor) -> np.ndarray:
+    return errors.detach().float().cpu().numpy()

@@ -1,0 +1,170 @@
+"""What the training loop, validation and `Agent` ask of any learning algorithm."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from pytorch_lightning import LightningModule
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler
+
+from loga_pl import specs
+from loga_pl.checkpoint import read_checkpoint, stored_config
+from loga_pl.configurable import Configurable
+from loga_pl.envs.experience import Observation, Transition
+from loga_pl.errors import UserError, require_within
+from loga_pl.exploration import Bonus
+from loga_pl.exploration.policy import draw
+from loga_pl.state import StateHash
+
+# Arguments that a config gives outside its `model` section, as in any LightningCLI.
+LINKED = ("optimizer", "lr_scheduler", "gradient_clip_val")
+
+
+class Algorithm(Configurable, LightningModule, ABC):
+    """Subclass this, with `policy` and `training_step`, and name the class in `--model`.
+
+    Args:
+        learning_rate: The optimizer's step size.
+        optimizer: A `class_path` and its `init_args`, less `lr`; None for Adam.
+        lr_scheduler: Likewise. It takes a step after each update.
+        gradient_clip_val: The gradient's largest norm, unless the Trainer gives its own.
+    """
+
+    hash_count: int | None = None
+    """How many state hashes it must be given; None if any number will do."""
+
+    def __init__(
+        self,
+        learning_rate: float = 1e-3,
+        optimizer: dict[str, Any] | None = None,
+        lr_scheduler: dict[str, Any] | None = None,
+        gradient_clip_val: float | None = 5.0,
+    ) -> None:
+        super().__init__()
+        require_within("model.learning_rate", learning_rate, 0, 1e30)
+        for name, spec in (("optimizer", optimizer), ("lr_scheduler", lr_scheduler)):
+            if spec is not None and not (isinstance(spec, Mapping) and "class_path" in spec):
+                raise UserError(f"{name} takes {{'class_path': ..., 'init_args': ...}}: {spec!r}")
+        if optimizer and "lr" in optimizer.get("init_args", {}):
+            raise UserError("Give the optimizer's lr as learning_rate.")
+        self.learning_rate, self.gradient_clip_val = learning_rate, gradient_clip_val
+        self._optimizer, self._lr_scheduler = optimizer, lr_scheduler
+        self.save_hyperparameters(specs.arguments_of(self))
+
+    @abstractmethod
+    def policy(self, observations: Sequence[Observation]) -> list[np.ndarray]:
+        """For each observation, the probability of each of its valid actions."""
+
+    def act(
+        self, observations: Sequence[Observation], rngs: Sequence[np.random.Generator], greedy: bool
+    ) -> list[str]:
+        """A command for each observation. This is all that validation and `Agent.act` call."""
+        return [
+            seen.actions[int(policy.argmax()) if greedy else draw(policy, rng)]
+            for seen, policy, rng in zip(observations, self.policy(observations), rngs, strict=True)
+        ]
+
+    def explore(
+        self, observations: Sequence[Observation], transitions: Sequence[Transition]
+    ) -> tuple[list[np.ndarray], np.ndarray]:
+        """The policy in training, and an intrinsic reward for each transition just played."""
+        return self.policy(observations), np.zeros(len(transitions))
+
+    def configure_bonuses(self) -> dict[str, Bonus]:
+        """New bonuses for a run to add to its rewards, by the names they are logged under."""
+        return {}
+
+    def validation_step(
+        self, validation: Callable[["Algorithm"], dict[str, float]], batch_idx: int
+    ) -> dict[str, float]:
+        figures = validation(self)
+        # In a `fit`, loggers get them from the recorder, at the number of updates made.
+        logger = False if self.trainer.state.fn == "fit" else None
+        self.log_dict(figures, logger=logger, batch_size=1, reduce_fx="max", sync_dist=True)
+        return figures
+
+    def configure_optimizers(self) -> Any:
+        weights = [weight for weight in self.parameters() if weight.requires_grad]
+        optimizer: Optimizer
+        if self._optimizer is None:
+            # Lightning refuses to clip gradients for a fused optimizer under mixed precision.
+            fused = "mixed" not in self.trainer.precision and self.device.type in ("cpu", "cuda")
+            optimizer = torch.optim.Adam(weights, self.learning_rate, fused=fused or None)
+        else:
+            given = {"params": weights, "lr": self.learning_rate}
+            optimizer = specs.build(Optimizer, self._optimizer, **given)
+        if self._lr_scheduler is None:
+            return optimizer
+        scheduler = specs.build(LRScheduler, self._lr_scheduler, optimizer=optimizer)
+        monitor = getattr(scheduler, "monitor", None)  # one that watches a figure does so by epoch
+        when = {"interval": "epoch", "monitor": monitor} if monitor else {"interval": "step"}
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, **when}}
+
+    def configure_gradient_clipping(
+        self,
+        optimizer: Optimizer,
+        gradient_clip_val: float | None = None,
+        gradient_clip_algorithm: str | None = None,
+    ) -> None:
+        limit = self.gradient_clip_val if gradient_clip_val is None else gradient_clip_val
+        self.clip_gradients(optimizer, limit, gradient_clip_algorithm)
+
+    def save_hyperparameters(self, *args: Any, **kwargs: Any) -> None:
+        """Every argument is in `hparams` already, as plain data. A dict adds to them."""
+        if args and isinstance(args[0], Mapping):
+            LightningModule.save_hyperparameters(self, specs.describe(args[0]))
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any], hash_count: int, **changes: Any) -> Self:
+        """The module that a run's settings describe, with any of its arguments changed."""
+        arguments = dict(settings["model"])
+        kind = cls._class_named(arguments.pop("class_path"))
+        linked = {name: settings.get(name) for name in LINKED}
+        linked["gradient_clip_val"] = settings["trainer"].get("gradient_clip_val")
+        for name, value in linked.items():
+            if name in specs.defaults(kind):
+                arguments[name] = value
+            elif value and name != "gradient_clip_val":
+                raise UserError(f"{kind.__name__} takes no {name}. Give it **kwargs to pass on.")
+        if network := arguments.get("network"):
+            sized = {**network.get("init_args", {}), "hash_count": hash_count}
+            arguments["network"] = {**network, "init_args": sized}
+        module = specs.construct(kind, arguments, **changes)
+        module.save_hyperparameters(arguments | changes)
+        return module
+
+    @classmethod
+    def _class_named(cls, path: str) -> type[Self]:
+        """A script's class may have had another module's name when it was trained."""
+        same = path.rpartition(".")[2] == cls.__name__
+        return cls if same else specs.find_class(path, cls)
+
+    @classmethod
+    def from_checkpoint(
+        cls, checkpoint: dict[str, Any], strict: bool = True, **changes: Any
+    ) -> Self:
+        settings = stored_config(checkpoint)
+        state_hash = settings["data"]["state_hash"]
+        hash_count = specs.build(StateHash, state_hash).size if state_hash else 0
+        with torch.random.fork_rng(devices=[]):  # loading is no draw of the user's
+            module = cls.from_settings(settings, hash_count, **changes)
+        module.on_load_checkpoint(checkpoint)
+        module.load_state_dict(checkpoint["state_dict"], strict)
+        return module
+
+    @classmethod
+    def load_from_checkpoint(  # type: ignore[override]
+        cls,
+        checkpoint_path: str | Path,
+        map_location: torch.device | str | None = None,
+        strict: bool | None = None,
+        weights_only: bool | None = None,
+        **changes: Any,
+    ) -> Self:
+        """The module in any loga-pl checkpoint, as the class that it was trained as."""
+        checkpoint = read_checkpoint(checkpoint_path, weights_only is not False)
+        return cls.from_checkpoint(checkpoint, strict is not False, **changes).to(map_location)

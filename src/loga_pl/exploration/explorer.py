@@ -1,0 +1,69 @@
+"""An explorer chooses the commands of training episodes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from loga_pl.configurable import Stateful
+from loga_pl.envs.experience import Observation, Order, Step
+from loga_pl.exploration.policy import draw
+from loga_pl.replay.batch import Examples
+
+
+@dataclass(frozen=True)
+class Context:
+    """What one rank's explorer has to work with."""
+
+    env: Mapping[str, Any]  # `TextGameEnv`'s arguments
+    games: int
+    opening: Step  # of the first game
+    rng: np.random.Generator  # saved and restored with the run
+    seed: int  # for a generator of the explorer's own
+    gather: Callable[[Any], list[Any]]  # every rank's value; all must call it together
+
+
+class Explorer(Stateful):
+    """Plays every episode from the start, with draws from the policy. Subclass it to do more."""
+
+    pace = 1
+    """Game steps for each game between two updates."""
+    credit = 0
+    """Game steps that the budget has granted and that are not yet taken."""
+    exploring_episodes = False
+    """Whether episodes are given up half way, so that their mean score says little."""
+
+    def start(self, context: Context) -> None:
+        """Called at the start of each `fit`, before any saved state is loaded."""
+        self.context = context
+
+    def act(self, game: int, observation: Observation, policy: np.ndarray) -> Order:
+        """A game's next command or `Restart`, given the probability of each valid action."""
+        return observation.actions[draw(policy, self.context.rng)]
+
+    def observe(self, game: int, step: Step) -> None:
+        """Learn from what a game's last order did. Every game is observed before any acts."""
+
+    def collect(self, play: Callable[[], int], update: int) -> int:
+        """Play the rounds that come before an update. Both return the game steps taken."""
+        steps = 0
+        for _ in range(self.pace):
+            while not (played := play()):  # games that have only just started bring no transition
+                pass
+            steps += played
+        return steps
+
+    def examples(self) -> Examples:
+        """States for the next update to imitate."""
+        return Examples()
+
+    def update_losses(self, ids: np.ndarray, losses: np.ndarray) -> None:
+        """Take the imitation loss of each of those states."""
+
+    def restore(self, states: Sequence[dict[str, Any]], is_copy: bool) -> None:
+        """Go on from the first state. After a resume on fewer ranks, the others come with it.
+
+        On more ranks, each new one is given a copy of an old one's, and its games start afresh.
+        """
+        self.load_state_dict(states[0])

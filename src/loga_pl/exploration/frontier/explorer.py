@@ -1,0 +1,231 @@
+"""The frontier as an explorer: it gives each game its orders, and learns from what comes back."""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from loga_pl.envs.experience import Observation, Order, Restart, Step
+from loga_pl.exploration.explorer import Context, Explorer
+from loga_pl.exploration.frontier import plans
+from loga_pl.exploration.frontier.archive import Archive, Cell
+from loga_pl.exploration.frontier.demonstrations import Demonstrations
+from loga_pl.exploration.frontier.demonstrator import Demonstrator
+from loga_pl.exploration.frontier.graph import TransitionGraph
+from loga_pl.exploration.frontier.planner import draw_plan
+from loga_pl.exploration.frontier.plans import Plan
+from loga_pl.exploration.frontier.proofreading import proofread
+from loga_pl.exploration.frontier.reading import belongings, change, is_victory, sights
+from loga_pl.exploration.frontier.rollout import Rollout
+from loga_pl.exploration.frontier.settings import FrontierSettings
+from loga_pl.exploration.frontier.trajectory import WON, Node, NodeTable
+from loga_pl.hashing import stable_hash
+from loga_pl.replay.batch import Examples
+from loga_pl.state.rooms import room_name
+
+STOCHASTIC_DEMONSTRATIONS = 24  # with random game seeds; with a fixed one, the best is enough
+DEMONSTRATION_CHANCE = 0.25  # of each episode, while there is something new to demonstrate
+DEMONSTRATION_GAP = 150  # steps before another may start, so that they keep up in long episodes
+
+
+def _sight(seen: Observation) -> int:
+    return stable_hash(repr((*seen[:4], *seen.extras)))
+
+
+def _place(seen: Observation, location: int) -> int:
+    """An agent that is given no hash is not helped by one here either."""
+    return location if seen.hashes else stable_hash(room_name(seen.look))
+
+
+class Frontier(FrontierSettings, Explorer):
+    """Go-Explore's return-then-explore, with behaviour cloning of the best episodes.
+
+    It is given what the agent sees, the score and LoG's location, and nothing else of the game.
+    """
+
+    exploring_episodes = True
+
+    def start(self, context: Context) -> None:
+        super().start(context)
+        self.stochastic = context.env["game_seed"] == "random"
+        self._opening = seen = context.opening.observation
+        place, score = _place(seen, context.opening.location), context.opening.score
+        start = Node(None, place, room_name(seen.look), score, score)
+        self.graph, self.archive = TransitionGraph(), Archive(start, context.env["step_limit"])
+        self.credit = 0
+        self._costs: dict[int, int] = {}  # the game steps that each order under way will take
+        self.demonstrations = Demonstrations(STOCHASTIC_DEMONSTRATIONS if self.stochastic else 1)
+        self._rollouts: dict[int, Rollout] = {}
+        self._demonstrators: dict[int, Demonstrator] = {}
+        self._rng = Random(context.seed)
+
+    def collect(self, play: Callable[[], int], update: int) -> int:
+        """Play until the next orders would overspend."""
+        steps = 0
+        self.credit += self.pace * self.context.games
+        while sum(self._costs.values()) <= self.credit:
+            steps += play()
+        return steps + (self._switch_demonstration() if self.switches_at(update) else 0)
+
+    def _switch_demonstration(self) -> int:
+        """Imitate the best of every rank. Returns the game steps that proofreading it took."""
+        demonstrations, before = self.demonstrations, self.demonstrations.examples
+        demonstrations.adopt(self.context.gather(demonstrations.best))
+        if self.stochastic or demonstrations.examples == before:
+            return 0
+        (best,) = demonstrations.best
+        demonstrations.adopt([[proofread(best, self.context.env)]])
+        self.credit -= len(best.examples)
+        return len(best.examples)
+
+    def examples(self) -> Examples:
+        return self.demonstrations.sample(self.lesson_size, self.context.rng)
+
+    def update_losses(self, ids: np.ndarray, losses: np.ndarray) -> None:
+        self.demonstrations.update_losses(ids, losses)
+
+    def observe(self, game: int, step: Step) -> None:
+        self.credit -= step.cost
+        if step.transition and game in self._rollouts:
+            self._learn(self._rollouts[game], step)
+        if step.episode or not step.transition:
+            self._rollouts.pop(game, None)
+            if (demonstrator := self._demonstrators.pop(game, None)) and step.episode:
+                self.demonstrations.offer(demonstrator.demonstration(step.score))
+
+    def _learn(self, rollout: Rollout, step: Step) -> None:
+        assert step.transition
+        before, command, reward, after, terminated, _ = step.transition
+        at, place = rollout.at, _place(after, step.location)
+        had, carried = belongings(before.inventory), belongings(after.inventory)
+        travel = place != at.place and carried == had and reward <= 0
+        won = terminated and is_victory(after.feedback)
+        node = Node(
+            at,
+            place,
+            WON if won else room_name(after.look),
+            step.score,
+            max(at.peak, step.score),
+            at.steps + 1,
+            str(command),
+            _sight(before),
+            gain=0 if terminated else len(carried) - len(had),
+            change=0 if travel else change(before, after),
+            travel=travel,
+        )
+        faulted = step.episode is not None and step.episode.end == "fault"
+        harmful = faulted or reward < 0 or (terminated and not reward and not won)
+        scored = node.peak > at.peak and node.aim not in self.archive.prizes
+        found = self.graph.record(node, sights(after.look, after.inventory), harmful, scored)
+        if found or node.score > self.archive.best.score:
+            rollout.patience = self.patience
+        rollout.advance(node)
+        self.archive.add_node(node)
+        if harmful and not rollout.subgoals:
+            rollout.patience = min(rollout.patience, 2)
+        if not step.episode and not harmful:
+            self.archive.add_cell(Cell(node, carried))
+            self.archive.add_leads(node, after.actions, self.graph)
+
+    def act(self, game: int, observation: Observation, policy: np.ndarray) -> Order:
+        odds = [1.0 if math.isnan(each) else each for each in policy]  # the loss reports divergence
+        order = self._order(game, observation, odds)
+        self._costs[game] = len(order.commands) if isinstance(order, Restart) else 1
+        return order
+
+    def _order(self, game: int, seen: Observation, policy: Sequence[float]) -> Order:
+        if rollout := self._rollouts.get(game):
+            plan = list(rollout.subgoals)
+            if command := self._choose(game, seen, policy):
+                return command
+            if rollout.subgoals and (again := rollout.cut_loop(_sight(seen), plan)):
+                return Restart(again.commands())
+        start, subgoals = self._demonstrate(game) or draw_plan(self.archive, self.graph, self._rng)
+        if self.stochastic and start.before:  # a stored path breaks, so the way back is a plan too
+            subgoals = [
+                *plans.subgoals_of(plans.interactions_of(start)),
+                *plans.arrival(start),
+                *subgoals,
+            ]
+            start = self.archive.start
+        self._rollouts[game] = Rollout(start.origin, subgoals, self.patience)
+        if start.before:
+            return Restart(start.commands())
+        first = self._choose(game, self._opening, [1.0] * len(self._opening.actions))
+        assert first is not None
+        return Restart((first,))
+
+    def _choose(self, game: int, seen: Observation, policy: Sequence[float]) -> str | None:
+        rollout, graph, rng = self._rollouts[game], self.graph, self._rng
+        if game in self._demonstrators:
+            return self._demonstrators[game].choose(rollout, seen, _sight(seen), graph, rng)
+        command = rollout.follow(seen.actions, graph)
+        if command is None and rollout.patience > 0:
+            command = rollout.wander(seen.actions, policy, graph, self.archive, rng)
+        # A network with no memory could not copy a trajectory that answers one sight two ways.
+        learnable = self.stochastic or rollout.answers.get(_sight(seen), command) == command
+        return command if learnable else None
+
+    def _demonstrate(self, game: int) -> Plan | None:
+        archive, known = self.archive, self.demonstrations.best
+        if not archive.best.before or self._rng.random() >= DEMONSTRATION_CHANCE:
+            return None
+        if self.stochastic:
+            self._demonstrators[game] = Demonstrator()
+            return Plan(archive.start, plans.subgoals_of(plans.interactions_of(archive.best)))
+        best = archive.best
+        if known and known[0].rank >= best.rank:
+            return None
+        script, under_way = list(best.commands()), self._demonstrators.values()
+        if any(
+            len(each.examples) < DEMONSTRATION_GAP or each.script == script for each in under_way
+        ):
+            return None
+        self._demonstrators[game] = Demonstrator(script)
+        return Plan(archive.start)
+
+    def state_dict(self) -> dict[str, Any]:
+        """As JSON, which loads far faster than so many small objects would from a checkpoint."""
+        table = NodeTable()
+        state = {
+            "opening": self._opening.plain(),
+            "start": table.add(self.archive.start),
+            "credit": self.credit,
+            "costs": [*self._costs.values()],
+            "graph": self.graph.state_dict(),
+            "archive": self.archive.state_dict(table),
+            "rollouts": [
+                [game, rollout.state_dict(table)] for game, rollout in self._rollouts.items()
+            ],
+            "demonstrators": [
+                [game, each.state_dict()] for game, each in self._demonstrators.items()
+            ],
+            "demonstrations": self.demonstrations.state_dict(),
+            "rng": self._rng.getstate(),
+        }
+        return {"json": json.dumps({**state, "nodes": table.rows}).encode()}
+
+    def restore(self, states: Sequence[dict[str, Any]], is_copy: bool) -> None:
+        own, *others = (json.loads(state["json"]) for state in states)
+        games = 0 if is_copy else self.context.games
+        nodes = NodeTable.read(own["nodes"])
+        self._opening, self.archive.start = Observation.restore(own["opening"]), nodes[own["start"]]
+        self.archive.best = self.archive.start
+        self.credit, self._costs = own["credit"], dict(enumerate(own["costs"][:games]))
+        self._rollouts = {
+            g: Rollout.restore(each, nodes) for g, each in own["rollouts"] if g < games
+        }
+        self._demonstrators = {
+            g: Demonstrator.restore(each) for g, each in own["demonstrators"] if g < games
+        }
+        if not is_copy:  # a copy must not make the same draws
+            version, words, gauss = own["rng"]
+            self._rng.setstate((version, tuple(words), gauss))
+        for state in (own, *others):
+            self.graph.absorb(state["graph"])
+            its_nodes = nodes if state is own else NodeTable.read(state["nodes"])
+            self.archive.absorb(state["archive"], its_nodes)
+        self.demonstrations.load([state["demonstrations"] for state in (own, *others)])

@@ -1,1 +1,0 @@
-"""Return to a promising state, explore from it, and keep the best episodes as lessons."""

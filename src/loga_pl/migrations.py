@@ -1,0 +1,70 @@
+"""Bring a checkpoint of an earlier format up to date, in memory."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import yaml
+
+from loga_pl.replay.replay import LARGEST_CAPACITY
+
+Checkpoint = dict[str, Any]
+
+
+def _ranks(checkpoint: Checkpoint) -> list[dict[str, Any]]:
+    return list(checkpoint.get("GameData", {}).get("ranks", []))
+
+
+def _add_frontier(checkpoint: Checkpoint, stamp: dict[str, Any]) -> None:
+    config = yaml.safe_load(stamp["config"])
+    config["data"]["frontier"] = None
+    stamp["config"] = yaml.safe_dump(config, sort_keys=False)
+    for rank in _ranks(checkpoint):
+        rank["frontier"] = None
+        for game in rank["pool"]["games"]:
+            game["last"] = (*game["last"], 0, 0, None)  # only the frontier reads these
+
+
+def _rename(state: dict[str, Any], **new_names: str) -> None:
+    for old, new in new_names.items():
+        state[new] = state.pop(old)
+
+
+def _frontier_as_explorer(packed: dict[str, Any]) -> tuple[dict[str, Any], list[int]]:
+    """Its state, and the cost of each game's order under way."""
+    state = json.loads(packed["__bytes__"].numpy().tobytes())
+    _rename(state, atlas="graph", scouts="rollouts", rehearsals="demonstrators", moves="nodes")
+    _rename(state, lessons="demonstrations")
+    _rename(state["demonstrations"], taught="examples")
+    for _, rollout in state["rollouts"]:
+        _rename(rollout, errands="subgoals")
+    data = torch.frombuffer(bytearray(json.dumps(state).encode()), dtype=torch.uint8)
+    return {"json": {"__bytes__": data}}, state["costs"]
+
+
+def _add_plug_ins(checkpoint: Checkpoint, stamp: dict[str, Any]) -> None:
+    config = yaml.safe_load(stamp["config"])
+    parts = {"td_target": None, "extra_losses": None}
+    config["model"] = {"class_path": "loga_pl.LoGModule", **config["model"], **parts}
+    config["data"] |= dict.fromkeys(("fields", "explorer", "bonus"))
+    config |= dict.fromkeys(("optimizer", "lr_scheduler"))
+    replay = config["data"]["replay"]
+    replay["capacity"] = min(replay["capacity"], LARGEST_CAPACITY)
+    stamp.update(config=yaml.safe_dump(config, sort_keys=False), code=["format2"])
+    if "RunKeeper" in checkpoint.get("callbacks", {}):
+        _rename(checkpoint["callbacks"], RunKeeper="RunFolder")
+    for rank in _ranks(checkpoint):
+        rank["bonuses"] = {"novelty": rank.pop("novelty")}
+        frontier = rank.pop("frontier")
+        rank["explorer"], costs = _frontier_as_explorer(frontier) if frontier else ({}, [])
+        for i, game in enumerate(rank["pool"]["games"]):
+            cost = 0 if game["last"][0] is None else costs[i] if i < len(costs) else 1
+            game["last"] = (*game["last"], cost, False)  # only a plug-in bonus reads the last
+
+
+# From each format to the next.
+MIGRATIONS: dict[int, Callable[[Checkpoint, dict[str, Any]], None]] = {
+    1: _add_frontier,
+    2: _add_plug_ins,
+}

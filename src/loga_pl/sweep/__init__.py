@@ -1,0 +1,1 @@
+"""Schedule a grid of runs, on this machine or on a cluster."""

@@ -1,0 +1,16 @@
+"""The runs that a sweep is asked for."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass
+class Grid:
+    games: list[str]
+    agents: list[str]
+    seeds: list[int]
+    out: Path
+    jobs: int | None
+    slurm: dict[str, Any] | None
+    flags: list[str]  # for every `fit`

@@ -1,0 +1,99 @@
+"""Play rounds of the games: the policy weighs the actions, and the explorer gives the orders."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from loga_pl.envs.experience import Episode, Observation, Step, Transition
+from loga_pl.envs.pool import ActorPool
+from loga_pl.exploration import Bonus, Explorer
+from loga_pl.exploration.policy import entropy
+
+# `Algorithm.explore`: each action's probability, and each transition's intrinsic reward.
+Policy = Callable[
+    [Sequence[Observation], Sequence[Transition]], tuple[list[np.ndarray], np.ndarray]
+]
+
+
+@dataclass
+class Statistics:
+    """What one rank has played and measured since it was last asked."""
+
+    steps: list[int] = field(default_factory=list)  # game steps before each update
+    transitions: int = 0  # those of them that `sums` cover: all but an explorer's returns
+    episodes: list[tuple[int, int, Episode]] = field(default_factory=list)  # update, game, episode
+    sums: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    counts: dict[str, int] = field(default_factory=dict)  # totals since the run began
+    scores: list[int] = field(default_factory=list)  # where each game stands
+
+
+class Collector:
+    """The games take their next step while the learner updates.
+
+    So they act on weights one update old. The lag is the same without workers, and timing never
+    changes a result.
+    """
+
+    def __init__(
+        self, pool: ActorPool, policy: Policy, explorer: Explorer, bonuses: Mapping[str, Bonus]
+    ) -> None:
+        self.pool, self.explorer, self.bonuses = pool, explorer, bonuses
+        self._policy, self._statistics = policy, Statistics()
+        self._latest, self._finder_counts = pool.receive()
+
+    def collect(self, update: int, store: Callable[[Sequence[Step]], None]) -> None:
+        """Play the rounds that come before this update, and hand each to `store`."""
+
+        def play() -> int:
+            steps = self._play()
+            store(steps)
+            return sum(step.cost for step in steps)
+
+        steps = self.explorer.collect(play, update)
+        self._statistics.steps.append(steps)
+
+    def _play(self) -> list[Step]:
+        """Take in the games' last step, with its bonuses, and set off the next."""
+        steps, self._finder_counts = self.pool.receive()
+        observations = [step.observation for step in steps]
+        moved = {game: step.transition for game, step in enumerate(steps) if step.transition}
+        policies, curiosity = self._policy(observations, list(moved.values()))
+        for game, step in enumerate(steps):
+            self.explorer.observe(game, step)
+        self.pool.send(list(map(self.explorer.act, range(len(steps)), observations, policies)))
+
+        statistics = self._statistics
+        statistics.transitions += len(moved)
+        for (game, transition), bonus in zip(moved.items(), curiosity.tolist(), strict=True):
+            step = steps[game]
+            statistics.sums["curiosity"] += bonus
+            statistics.sums["entropy"] += entropy(policies[game])
+            bonus += self._reward(game, transition, step.first)
+            steps[game] = step._replace(transition=transition._replace(bonus=bonus))
+            for episode in filter(None, (step.abandoned, step.episode)):
+                statistics.episodes.append((len(statistics.steps), game, episode))
+        self._latest = steps
+        return steps
+
+    def _reward(self, game: int, transition: Transition, first: bool) -> float:
+        total = 0.0
+        for name, bonus in self.bonuses.items():
+            if first:
+                bonus.start_episode(game, transition.before)
+            reward = float(bonus.reward(game, transition))
+            self._statistics.sums[name] += reward + bonus.replay_reward(transition)
+            total += reward
+        return total
+
+    @property
+    def has_new_episodes(self) -> bool:
+        return bool(self._statistics.episodes)
+
+    def take_statistics(self) -> Statistics:
+        statistics, self._statistics = self._statistics, Statistics()
+        own = {"replaced": self.pool.replaced, "unspent_steps": self.explorer.credit}
+        statistics.counts = {**self._finder_counts, **own}
+        statistics.scores = [step.score for step in self._latest]
+        return statistics

@@ -1,0 +1,96 @@
+"""What a run is: its settings and its story, and how far they may differ from a checkpoint's."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from loga_pl.checkpoint import DATA, FORMAT, KEY, stored_config
+from loga_pl.config_files import flatten, shapes_results, shipped
+from loga_pl.errors import UserError
+from loga_pl.games.catalog import Story
+from loga_pl.training.settings import MODIFIED
+from loga_pl.versions import code_version
+
+# What the weights were trained on and for. Nothing that loads them can change these.
+FIXED_BY_WEIGHTS = ("model.network", "data.state_hash", "data.fields")
+# A change half way would leave scores that belong to neither protocol, or state that fits no part.
+FIXED_BY_RUN = (
+    "seed_everything", "data.game_seed", "data.step_limit", "data.action_set",
+    "data.explorer.class_path", "data.bonus.class_path", "optimizer.class_path",
+)  # fmt: skip
+
+
+class Run:
+    def __init__(self, settings: dict[str, Any], story: Story, seed_was_given: bool) -> None:
+        self.settings, self.story, self._seed_was_given = settings, story, seed_was_given
+        self.changes: list[str] = []  # to what it learns, in any resume
+        self.changed_now: list[str] = []  # the names of those in this one
+        self.code = [code_version()]  # each version that has trained it
+
+    @property
+    def seed(self) -> int:
+        return int(self.settings["seed_everything"])
+
+    def stamp(self) -> dict[str, Any]:
+        """What every checkpoint of the run carries."""
+        return {
+            "format": FORMAT,
+            "config": yaml.safe_dump(self.settings, sort_keys=False),
+            "story": self.story.checksum,
+            "changes": self.changes,
+            "code": self.code,
+        }
+
+    def check_weights(self, checkpoint: Mapping[str, Any], path: str | Path) -> None:
+        """Refuse weights that were trained for another story or another network."""
+        was = flatten(stored_config(checkpoint))
+        if self.story.checksum != checkpoint[KEY]["story"]:
+            raise UserError(
+                f"data.game: {path} was trained on {was['data.game']}, and {self.story.spec} is "
+                "another story file."
+            )
+        self._require_same(was, FIXED_BY_WEIGHTS, path)
+
+    def _require_same(self, was: Mapping[str, Any], fixed: Iterable[str], path: str | Path) -> None:
+        now = flatten(self.settings)
+        for name in [*was, *now]:
+            if name.startswith(tuple(fixed)) and was.get(name) != now.get(name):
+                raise UserError(
+                    f"{name} is {json.dumps(was.get(name))} in {path}, and cannot be changed to "
+                    f"{json.dumps(now.get(name))}."
+                )
+
+    def resume(self, checkpoint: Mapping[str, Any], path: str | Path) -> None:
+        """Become the run that `checkpoint` is from, or refuse to by name."""
+        stamp, stored, step = checkpoint[KEY], stored_config(checkpoint), checkpoint["global_step"]
+        budget = self.settings["trainer"]["max_steps"]
+        self.check_weights(checkpoint, path)
+        if not self._seed_was_given:
+            self.settings["seed_everything"] = stored["seed_everything"]
+        was, now = flatten(stored), flatten(self.settings)
+        self._require_same(was, FIXED_BY_RUN, path)
+        if DATA not in checkpoint:
+            raise UserError(f"{path} holds only weights. Resume from the last.ckpt beside it.")
+        if 0 <= budget < step:
+            raise UserError(
+                f"trainer.max_steps is {budget}, but {path} is already at update {step}."
+            )
+        if bool(stored["data"]["frontier"]) != bool(self.settings["data"]["frontier"]):
+            raise UserError("A resume cannot switch data.frontier on or off. Start a new run.")
+        changed = [k for k in was | now if shapes_results(k) and now.get(k) != was.get(k)]
+        if changed and step == budget:
+            raise UserError(
+                f"The run has played its whole budget, so {changed[0]} would change only its "
+                "record. Raise --trainer.max_steps, or use `loga-pl validate`."
+            )
+        self.changed_now = changed
+        learned = [name for name in changed if step and not name.startswith("data.validation")]
+        new = [f"{name} {was.get(name)} -> {now.get(name)} at update {step}" for name in learned]
+        self.changes = [*stamp["changes"], *new]
+        if self.changes and self.settings["recipe"] in shipped("recipes"):
+            self.settings["recipe"] += MODIFIED
+        if step:  # code that makes no update has no part in the weights
+            self.code = list(dict.fromkeys([*stamp["code"], *self.code * (step != budget)]))
