@@ -1,97 +1,65 @@
-"""Reports from small records alone, against figures worked out by hand."""
+"""Reports from small records alone, against figures worked out on paper."""
 
-import csv
 import json
 
 import numpy as np
 import pytest
-import yaml
-from scipy import stats
 
-from loga_pl.analysis.curves import panels, seed_curves
-from loga_pl.analysis.records import read_runs
-from loga_pl.analysis.report import write_report
-from loga_pl.analysis.scores import PAPER_GAMES, published
-from loga_pl.analysis.statistics import estimate, interquartile_mean
-from loga_pl.errors import UserError
-from loga_pl.games.catalog import suite
-from tests.programs import here
+from loga_pl.cli.main import main
+from tests.analysis.reporting import record, report, seeds
 
-
-def record(root, score, game="zork1", agent="log", seed=0, finished=True, name=None, **changes):
-    folder = root / (name or f"{game}-{agent}-{seed}")
-    folder.mkdir(parents=True)
-    protocol = {"env_steps": 800, "step_limit": changes.get("step_limit", 100), "game_seed": None}
-    protocol |= {"action_set": "default", "validation_episodes": 10, "validation_greedy": False}
-    summary = {"format": 1, "game": game, "agent": agent, "recipe": "default", "seed": seed}
-    summary |= {"final_score": score, "max_score": 2 * score, "validation_score": score + 1}
-    summary |= {"finished": finished, "game_max_score": {"zork1": 350}.get(game, 70)}
-    summary |= {"env_steps": 800, "seconds": 60, "protocol": protocol, "hardware": {"devices": 1}}
-    (folder / "summary.json").write_text(json.dumps(summary | {"changes": []}))
-    model = {
-        "discount": changes.get("discount", 0.9),
-        "network": changes.get("network", {"size": 8}),
-    }
-    (folder / "config.yaml").write_text(yaml.safe_dump({"model": model, "data": {"workers": seed}}))
-    header = "updates,env_steps,seconds,final_score,max_score"
-    (folder / "curve.csv").write_text(f"{header}\n1,400,30,0,0\n2,800,60,{score},{score}\n")
-
-
-def report(root):
-    write_report(root, root)
-    with (root / "report.csv").open() as file:
-        return {(r["experiment"], r["game"], r["agent"]): r for r in csv.DictReader(file)}
+RELEASED_COLUMNS = (
+    "experiment,recipe,env_steps,step_limit,action_set,game_seed,game,agent,seeds,left_out,"
+    "avg,avg_low,avg_high,iqm,iqm_low,iqm_high,max,validation,validation_low,validation_high,"
+    "paper_avg,paper_max,"
+)
 
 
 def test_tables_set_our_scores_beside_the_papers(tmp_path):
-    for seed, score in enumerate([35, 70, 105]):
-        record(tmp_path, score, seed=seed)
-    for seed, score in enumerate([28, 42]):
-        record(tmp_path, score, "pentari", seed=seed)
+    seeds(tmp_path, [35, 70, 105])
+    seeds(tmp_path, [28, 42], game="pentari")
     record(tmp_path, 1000, "pentari", seed=2, finished=False)
     record(tmp_path, 7, agent="drrn")
-    rows = report(tmp_path)
+    written = report(tmp_path)
+    rows = written.rows
     zork, overall = rows["1", "zork1", "log"], rows["1", "normalised", "log"]
-    assert [float(zork[k]) for k in ("avg", "max", "validation", "paper_avg")] == [
-        70,
-        140,
-        71,
-        51.2,
-    ]
+    names = ("avg", "avg_std", "max", "validation", "paper_avg", "paper_max")
+    assert [float(zork[name]) for name in names] == [70, 35, 140, 71, 51.2, 107]
     assert float(overall["avg"]) == pytest.approx((0.2 + 0.5) / 2)
     assert float(overall["iqm"]) == pytest.approx((0.2 + 0.3 + 0.4) / 3)
     assert float(overall["paper_avg"]) == pytest.approx((51.2 / 350 + 44.4 / 70) / 2)
+    assert overall["avg_std"] == ""  # the games have different seeds
     assert rows["1", "zork1", "drrn"]["avg_low"] == ""  # one seed
     assert ("1", "normalised", "drrn") not in rows  # it did not play every game
+    assert (tmp_path / "report.csv").read_text().startswith(RELEASED_COLUMNS)
 
-    text = (tmp_path / "report.md").read_text()
-    assert "| 70.0 / 140.0 | 51.2 / 107 |" in text and "| 35.0 / 70.0 † | 44.4 / 60 |" in text
-    assert "| pentari-log-2 | unfinished |" in text
-    assert all(f"### Table {n}" in text for n in (1, 2, 3))
-    assert "70.0 / 140.0 & 51.2 / 107" in (tmp_path / "report.tex").read_text()
-    figures = {file.name for file in (tmp_path / "figures").iterdir()}
-    assert figures == {
-        f"experiment-1-by-{x}.{t}" for x in ("steps", "minutes") for t in ("png", "pdf")
-    }
+    assert "| zork1 | log | 3 | 70.0 ± 35.0 | 140.0 ± 70.0 | 71.0 ± 35.0 |" in written.text
+    assert "| 70.0 ± 35.0 | 51.2 |" in written.text
+    assert "| 35.0 ± 9.9 (1 left out) | 44.4 |" in written.text
+    assert "| pentari-log-2 | unfinished |" in written.text
+    assert r"140.0 $\pm$ 70.0 & 107" in written.latex
 
 
-def test_only_like_runs_are_pooled(tmp_path):
+def test_a_normalised_deviation_is_that_of_each_seeds_mean_over_games(tmp_path):
+    seeds(tmp_path, [0, 35, 70])
+    seeds(tmp_path, [0, 21, 42], game="pentari")
+    assert float(report(tmp_path).rows["1", "normalised", "log"]["avg_std"]) == pytest.approx(0.2)
+
+
+def test_a_run_without_a_validation_is_not_passed_over_in_silence(tmp_path):
     record(tmp_path, 10)
-    record(tmp_path, 20, seed=1, step_limit=500)
-    record(tmp_path, 30, seed=2, discount=0.5)
-    record(tmp_path, 40, seed=3, network={"size": 8, "attention": False})
-    record(tmp_path, 50, seed=4, network={"size": 64})
-    record(tmp_path, 10, name="zork1-log-0 copy")
-    rows = {key: row for key, row in report(tmp_path).items() if key[1] == "zork1"}
-    assert {key[::2]: (row["seeds"], float(row["avg"])) for key, row in rows.items()} == {
-        ("1", "log"): ("1", 10),
-        ("1", "log (2)"): ("1", 40),
-        ("2", "log"): ("1", 20),
-        ("3", "log"): ("1", 30),
-        ("4", "log"): ("1", 50),
-    }
-    text = (tmp_path / "report.md").read_text()
-    assert "With model.discount 0.5, model.network.size 8." in text and "repeats seed 0" in text
+    record(tmp_path, 20, seed=1, validation_score=None)
+    assert "1 left out of Validation" in report(tmp_path).tables("Mean")[0][0]["Notes"]
+
+
+def test_figures_are_written_and_an_earlier_reports_are_removed(tmp_path, rendered):
+    record(tmp_path, 10, agent=r"$\x")
+    (tmp_path / "figures").mkdir()
+    for name in ("experiment-2-by-steps.png", "mine.png"):
+        (tmp_path / "figures" / name).touch()
+    report(tmp_path)
+    ours = {f"experiment-1-by-{x}.{t}" for x in ("steps", "minutes") for t in ("png", "pdf")}
+    assert {file.name for file in (tmp_path / "figures").iterdir()} == {*ours, "mine.png"}
 
 
 def test_a_report_can_keep_to_some_games_and_agents(tmp_path, capsys):
@@ -99,88 +67,108 @@ def test_a_report_can_keep_to_some_games_and_agents(tmp_path, capsys):
         record(tmp_path, 7, game, agent)
 
     def reported(*flags):
-        assert here("report", tmp_path, *flags) == 0
-        with (tmp_path / "report.csv").open() as file:
-            rows = [row for row in csv.DictReader(file) if row["game"] != "normalised"]
-        return {(row["game"], row["agent"]) for row in rows}
+        return {key[1:] for key in report(tmp_path, *flags).rows if key[1] != "normalised"}
 
     assert reported("--games", "Zork1") == {("zork1", "log"), ("zork1", "drrn")}
     assert reported("--games", "pentari", "--agents", "log") == {("pentari", "log")}
     kept = (tmp_path / "report.csv").read_bytes()
-    assert here("report", tmp_path, "--games", "zork1", "pentary") != 0
+    assert main(["report", str(tmp_path), "--games", "zork1", "pentary"]) != 0
     assert "'pentary'. Did you mean pentari?" in capsys.readouterr().err
-    assert here("report", tmp_path, "--games", "pentari", "--agents", "drrn") != 0
+    assert main(["report", str(tmp_path), "--games", "pentari", "--agents", "drrn"]) != 0
     assert (tmp_path / "report.csv").read_bytes() == kept
 
 
-def test_more_agents_than_colours_in_one_game_get_a_panel_each():
-    crowd = ["log", *"abcdefg"]
-    assert [drawn for *_, drawn in panels(["zork1"], crowd)] == [("log", a) for a in "abcdefg"]
-    assert panels(["zork1"], crowd[:-1]) == [("zork1", "zork1", crowd[:-1])]
-    assert [title for title, *_ in panels(["zork1", "zork3"], crowd)] == ["zork1", "zork3"]
+def test_more_agents_than_colours_in_one_game_get_a_panel_each(tmp_path, figures):
+    def lines():
+        report(tmp_path)
+        return [len(axes.lines) for axes in figures["experiment-1-by-steps"].axes]
+
+    for agent in ("log", *"abcdef"):
+        record(tmp_path, 7, "mine", agent)
+    assert lines() == [7]
+    record(tmp_path, 7, "mine", "g")
+    assert lines() == [2] * 7
+    record(tmp_path, 7, "other")
+    assert lines() == [8, 1]
 
 
-def test_names_stay_text_in_every_format(tmp_path):
+def test_curves_are_interpolated_between_their_points(tmp_path, figures):
+    seeds(tmp_path, [10, 30])
+    report(tmp_path)
+    thousands, mean = figures["experiment-1-by-steps"].axes[0].lines[0].get_data()
+    np.testing.assert_allclose(mean, 20 * (thousands - 0.4) / 0.4, atol=1e-9)
+
+
+def test_names_stay_text_in_every_format(tmp_path, capsys):
     name = r"=a_b|<i>$\x[c](d)%"
-    record(tmp_path, -5, game=name, name="run")
-    assert report(tmp_path)["1", f"'{name}", "log"]["avg"] == "-5.0"
-    assert r"| =a_b\|\<i\>\$\\x[c\](d)% |" in (tmp_path / "report.md").read_text()
+    record(tmp_path, -5, game=name, name="run", agent="[red]\x1b[2J", recipe="a--b\n# c")
+    written = report(tmp_path)
+    assert written.rows["1", f"'{name}", r"[red]\x1b[2J"]["avg"] == "-5.0"
+    assert r"| =a_b\|\<i\>\$\\x[c\](d)% |" in written.text
     latex = r"=a\_b\textbar{}\textless{}i\textgreater{}\$\textbackslash{}x{[}c{]}(d)\% &"
-    assert latex in (tmp_path / "report.tex").read_text()
+    assert latex in written.latex and r"a-{}-b \# c" in written.latex
+    shown = capsys.readouterr().out
+    assert r"[red]\x1b[2J" in shown and "\x1b" not in shown + written.text + written.latex
 
 
-def test_a_bad_folder_or_record_is_named(tmp_path):
-    with pytest.raises(UserError, match="No runs"):
-        read_runs(tmp_path)
-    record(tmp_path, 1)
-    (tmp_path / "zork1-log-0/summary.json").write_text("{")
-    with pytest.raises(UserError, match="zork1-log-0"):
-        read_runs(tmp_path)
+def edit(**changes):
+    def spoil(folder):
+        file = folder / "summary.json"
+        file.write_text(json.dumps(json.loads(file.read_text()) | changes))
+
+    return spoil
 
 
-def test_curves_are_interpolated_between_their_points(tmp_path):
-    record(tmp_path, 10)
-    record(tmp_path, 30, seed=1)
-    x, scores = seed_curves(read_runs(tmp_path), "env_steps")
-    np.testing.assert_allclose(scores, np.outer([10, 30], (x - 400) / 400))
+FAULTS = {
+    "has a summary.json but no config.yaml": lambda folder: (folder / "config.yaml").unlink(),
+    "has a summary.json but no curve.csv": lambda folder: (folder / "curve.csv").unlink(),
+    "summary.json is damaged": lambda folder: (folder / "summary.json").write_text("{"),
+    "summary.json has no 'format'": lambda folder: (folder / "summary.json").write_text("{}"),
+    "curve.csv is not a table": lambda folder: (folder / "curve.csv").write_text("a\n1\n"),
+    "config.yaml, line 1": lambda folder: (folder / "config.yaml").write_text("a: b: c"),
+    "final_score is NaN": edit(final_score=float("nan")),
+    'max_score is "high"': edit(max_score="high"),
+    'ended is "bored"': edit(ended="bored"),
+    "newer loga-pl": edit(format=99),
+}
 
 
-def test_the_bootstrap_resamples_seeds_within_games():
-    assert estimate([[0, 0, 0], [1, 1]]) == (0.5, 0.5, 0.5)
-    scores = np.random.default_rng(0).normal(size=200)
-    mean, low, high = estimate([scores])
-    assert [mean - low, high - mean] == pytest.approx(
-        [1.96 * scores.std() / 200**0.5] * 2, rel=0.05
-    )
-    assert estimate([[1, 2, 3, 4], [5, 6, 7, 100]], interquartile_mean).value == 4.5
+@pytest.mark.parametrize("cause", FAULTS)
+def test_a_spoilt_record_is_named_with_its_cause_and_costs_no_other(tmp_path, capsys, cause):
+    FAULTS[cause](record(tmp_path, 99, name="branch"))
+    assert main(["report", str(tmp_path)]) == 2
+    error = capsys.readouterr().err
+    assert "branch" in error and cause in error
+
+    record(tmp_path, 10, seed=1)
+    written = report(tmp_path)
+    ((row,),) = written.tables("Unreadable")
+    assert written.means() == [10] and row["Run"] == "branch" and cause in row["Why"]
+    assert cause in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("agent", ["drrn", "log", "gt-state", "gt-room", "mprc-dqn", "kg-a2c"])
-def test_published_scores_add_up_to_the_published_average(agent):
-    shares = [published()[game, agent][0] / suite()[game].max_score for game in PAPER_GAMES]
-    assert np.mean(shares) == pytest.approx(published()["normalised", agent][0], abs=0.006)
+def test_a_folder_with_no_runs_says_so(tmp_path, capsys):
+    assert main(["report", str(tmp_path)]) == 2
+    assert "No runs" in capsys.readouterr().err
+
+
+def test_runs_with_nothing_to_draw_or_normalise_are_still_reported(tmp_path):
+    folder = record(tmp_path, 0, game="mine", game_max_score=0)
+    (folder / "curve.csv").write_text("updates,env_steps,seconds,final_score,max_score\n")
+    record(tmp_path, 0, recipe="short", final_score=None, max_score=None, episodes=0)
+    written = report(tmp_path)
+    assert written.means("mine") == [0] and written.means("normalised") == []
+    assert "| zork1-log-0 | no episode ended |" in written.text
 
 
 def test_a_lead_is_called_only_when_its_interval_leaves_out_zero(tmp_path):
-    agents = {"log": [50, 51, 52], "drrn": [38, 41, 41], "gt-state": [45, 51, 60], "inv-dy": [9]}
+    agents = {"log": [50, 51, 52], "drrn": [39, 40, 41], "gt-state": [45, 51, 60], "inv-dy": [9]}
     for agent, scores in (agents | {"gt-room": [70, 71, 72]}).items():
-        for seed, score in enumerate(scores):
-            record(tmp_path, score, agent=agent, seed=seed)
-    report(tmp_path)
-    text = (tmp_path / "report.md").read_text()
-    low, high = stats.ttest_ind(
-        agents["log"], agents["drrn"], equal_var=False
-    ).confidence_interval()
-    assert f"| zork1 | drrn | log is ahead | 11.0 [{low:.2f}, {high:.1f}] | 11.8 |" in text
+        seeds(tmp_path, scores, agent=agent)
+    seeds(tmp_path, [5, 5], game="zork3")
+    seeds(tmp_path, [4, 4], game="zork3", agent="drrn")
+    text = report(tmp_path).text
+    assert "| zork1 | drrn | log is ahead | 11.0 [8.7, 13.3] | 11.8 |" in text  # ± 2.776 √(2/3)
     assert "| gt-state | unresolved | -1.00 [" in text and "| inv-dy | unresolved | 42.0 |" in text
     assert "| gt-room | log is behind | -20.0 [" in text
-
-
-def test_a_frontier_run_is_judged_by_its_validation(tmp_path):
-    for agent, score in {"log": 10, "drrn": 20}.items():
-        record(tmp_path, score, agent=agent, name=agent)
-        (tmp_path / agent / "config.yaml").write_text("data: {frontier: {pace: 16}}")
-    summary = tmp_path / "log/summary.json"
-    summary.write_text(json.dumps(json.loads(summary.read_text()) | {"validation_score": 71}))
-    report(tmp_path)
-    assert "| drrn | unresolved | 50.0 |" in (tmp_path / "report.md").read_text()
+    assert "| zork3 | drrn | no spread to test | 1.00 |" in text

@@ -1,41 +1,59 @@
 """How far `log` is ahead of each other agent. The paper's claims are about these differences."""
 
-from loga_pl.analysis.records import Experiment
-from loga_pl.analysis.scores import PAPER_AGENTS, PAPER_GAMES, in_order, interval_text, published
-from loga_pl.analysis.statistics import Estimate, difference
-from loga_pl.analysis.tables import Table
+from loga_pl.analysis.cells import Cell, Lead
+from loga_pl.analysis.experiments import Experiment
+from loga_pl.analysis.published import PAPER_AGENTS
+from loga_pl.analysis.settings import differences
+from loga_pl.analysis.tables import NOTES, Table
+from loga_pl.analysis.wording import agent_notes, game_notes, interval_text, paper_text, score_notes
+
+BASELINE = "log"
 
 
-def _verdict(lead: Estimate) -> str:
-    if lead.low is None or lead.high is None or lead.low <= 0 <= lead.high:
+def _verdict(cell: Cell, lead: Lead) -> str:
+    _, low, high = lead.ours
+    if low is None or high is None:
+        return "unresolved" if min(cell.seeds, lead.rival.seeds) < 2 else "no spread to test"
+    if low <= 0 <= high:
         return "unresolved"
-    return "log is ahead" if lead.low > 0 else "log is behind"
+    return f"{BASELINE} is {'ahead' if low > 0 else 'behind'}"
 
 
-def _paper_lead(game: str, agent: str) -> str:
-    ours, theirs = (published().get((game, name), (None, None))[0] for name in ("log", agent))
-    return "-" if ours is None or theirs is None else f"{round(ours - theirs, 2):g}"
+def _notes(cell: Cell, rival: Cell) -> str:
+    own = [f"{BASELINE}: {note}" for note in (*agent_notes(cell), *score_notes(cell))]
+    return "; ".join([*game_notes(cell), *agent_notes(rival), *score_notes(rival), *own])
 
 
-def comparisons(experiment: Experiment) -> list[Table]:
+def leads(experiment: Experiment) -> list[Table]:
     """One table, or none if `log` has no rival in any game."""
-    name, figure = (
-        ("Validation", "validation_score") if experiment.explores else ("Avg", "final_score")
-    )
-    rows = []
-    for game in in_order(experiment.games, PAPER_GAMES):
-        scores = {
-            agent: [getattr(run, figure) for run in experiment.counted(game, agent)]
-            for agent in in_order(experiment.agents, PAPER_AGENTS)
-        }
-        scores = {agent: [s for s in found if s is not None] for agent, found in scores.items()}
-        ours = scores.pop("log", [])
-        for agent, theirs in scores.items():
-            if ours and theirs:
-                lead = difference(ours, theirs)
-                figures = interval_text(lead, game), _paper_lead(game, agent)
-                rows.append([game, agent, _verdict(lead), *figures])
-    header = ["Game", "Agent", "Verdict", "log's lead", "In the paper"]
-    return (
-        [Table(f"log's lead in {name}, with Welch's 95% interval", header, rows, 3)] if rows else []
-    )
+    cells = [Cell(experiment, experiment.judged_by, BASELINE, game) for game in experiment.games]
+    found = [
+        (cell, lead)
+        for cell in cells
+        for agent in experiment.agents
+        if agent != BASELINE and (lead := cell.lead_over(agent))
+    ]
+    published = any(lead.paper is not None for _, lead in found)
+    rows = [
+        [
+            *(cell.name, lead.rival.agent, _verdict(cell, lead), interval_text(lead.ours, cell)),
+            *[paper_text(lead.paper)] * published,
+            _notes(cell, lead.rival),
+        ]
+        for cell, lead in found
+    ]
+    title = f"{BASELINE}'s lead in {experiment.judged_by.label}, with Welch's 95% interval"
+    figures = [f"{BASELINE}'s lead", *["In the paper"] * published]
+    return [Table(title, ["Game", "Agent", "Verdict", *figures, NOTES], rows, 3)] if rows else []
+
+
+def own_agents(experiment: Experiment) -> list[Table]:
+    """What each agent that is not the paper's changes, since its name may not say."""
+    settings = {run.agent: run.settings.agent for run in experiment.runs}
+    base = BASELINE if BASELINE in settings else experiment.agents[0]
+    rows = [
+        [agent, ", ".join(differences(settings[agent], [settings[base]])) or "no setting"]
+        for agent in experiment.agents
+        if agent not in (base, *PAPER_AGENTS)
+    ]
+    return [Table(f"How agents differ from {base}", ["Agent", "Settings"], rows, 2)] if rows else []

@@ -1,91 +1,129 @@
-"""Learning curves: a panel for each game or rival, a line for each agent."""
+"""Learning curves in one metric: a panel for each game or rival, a line for each agent."""
 
 import math
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import matplotlib
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from loga_pl.analysis.records import Experiment, Run
-from loga_pl.analysis.scores import PAPER_AGENTS, PAPER_GAMES, in_order, published
+from loga_pl.analysis.captions import pooled, protocol_text
+from loga_pl.analysis.cells import Cell, rows_of
+from loga_pl.analysis.experiments import Experiment
+from loga_pl.analysis.metrics import WINDOW
+from loga_pl.analysis.published import PAPER_AGENTS, PAPER_GAMES, PAPER_STEPS, in_order
+from loga_pl.analysis.tables import printable
+from loga_pl.analysis.wording import agent_notes, game_notes, noted
 
 # The column of curve.csv, its divisor and its label.
 X_AXES = {
     "steps": ("env_steps", 1000, "Game steps (thousands)"),
     "minutes": ("seconds", 60, "Minutes"),
 }
-_STYLE: Any = {"text.parse_math": False, "pdf.fonttype": 42, "axes.spines.top": False}
+_STYLE: Any = {
+    "text.parse_math": False,
+    "pdf.fonttype": 42,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": "medium",
+}
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _DASHES = ("-", "--", "-.")
+_LETTERS_AN_INCH = 13
 
 
-def seed_curves(
-    runs: Sequence[Run], column: str, figure: str = "final_score"
-) -> tuple[np.ndarray, np.ndarray]:
-    """x [points] and each run's score there, [runs, points], over the span that all runs cover."""
-    start = max(run.curve[column][0] for run in runs)
-    x = np.linspace(start, max(start, min(run.curve[column][-1] for run in runs)), 200)
-    return x, np.array([np.interp(x, run.curve[column], run.curve[figure]) for run in runs])
+def _draw(axes: Axes, cell: Cell, by: str, style: Mapping[str, Any]) -> None:
+    """Our curve and the paper's level come from one cell, so they are in one metric."""
+    column, divisor, _ = X_AXES[by]
+    if (curves := cell.curves(column)) is None:
+        return
+    x, scores = curves
+    axes.plot(x / divisor, scores.mean(0), marker="o" if x[0] == x[-1] else "", **style)
+    axes.fill_between(x / divisor, scores.min(0), scores.max(0), fc=style["color"], alpha=0.15)
+    if cell.paper is not None:
+        axes.axhline(cell.paper, color=style["color"], linestyle=":")
+    axes.set_ylabel(cell.metric.label)
 
 
-def _panel(axes: Axes, experiment: Experiment, game: str, keys: Sequence[Line2D], by: str) -> None:
-    column, divisor, label = X_AXES[by]
-    for key in keys:
-        agent, colour = str(key.get_label()), key.get_color()
-        if runs := experiment.counted(game, agent):
-            x, scores = seed_curves(
-                runs, column, "max_score" if experiment.explores else "final_score"
-            )
-            marker = "o" if x[0] == x[-1] else ""
-            axes.plot(x / divisor, scores.mean(0), c=colour, ls=key.get_linestyle(), marker=marker)
-            axes.fill_between(x / divisor, scores.min(0), scores.max(0), fc=colour, alpha=0.15)
-    if (paper := published().get((game, "log"))) and paper[0] is not None:
-        axes.axhline(paper[0], color="grey", linestyle=":")
-    axes.set(xlabel=label, xlim=(0, None))
-    axes.spines["right"].set_visible(False)
-    axes.grid(alpha=0.2)
-
-
-def panels(games: Sequence[str], agents: Sequence[str]) -> list[tuple[str, str, Sequence[str]]]:
-    """Each panel's title, game and agents. A crowd in one game is drawn as pairs with its first."""
+def panels(games: Sequence[str], agents: Sequence[str]) -> list[tuple[str, Sequence[str]]]:
+    """Each panel's game and agents. A crowd in one game is drawn as pairs with its first."""
     if len(games) == 1 and len(agents) > len(_COLOURS):
-        return [(f"{games[0]}: {other}", games[0], (agents[0], other)) for other in agents[1:]]
-    return [(game, game, agents) for game in games]
+        return [(games[0], (agents[0], other)) for other in agents[1:]]
+    return [(game, agents) for game in games]
+
+
+def _heading(experiment: Experiment) -> list[str]:
+    """A figure is often shown without its report, so it says what it measures."""
+    metric, runs = experiment.drawn_by, experiment.counted
+    lines = [
+        f"{metric.label}, the {metric.meaning}: mean and range of the seeds.",
+        protocol_text(experiment),
+    ]
+    fewest = min(cell.episodes or WINDOW for (cell,) in rows_of(experiment, [metric]))
+    if fewest < WINDOW:
+        lines.append(f"Some runs finished fewer episodes than that: as few as {fewest}.")
+    if any(run.stopped for run in runs):
+        lines.append("Some runs stopped early, and a line ends with its shortest run.")
+    if unlike := pooled(experiment):
+        lines.append(f"Pools runs that differ in {' and '.join(unlike)}.")
+    return lines
+
+
+def _label(cell: Cell) -> str:
+    return printable(noted(cell.agent, agent_notes(cell)))
 
 
 def draw_curves(experiment: Experiment, by: str, stem: Path) -> None:
-    """Write `stem`.png and .pdf. Lines are means over seeds, and bands their range."""
-    games = in_order({run.game for run in experiment.runs if run.counts}, PAPER_GAMES)
-    agents = in_order(experiment.agents, ("log", *PAPER_AGENTS))
-    layout = panels(games, agents)
+    """Write `stem`.png and .pdf."""
+    metric = experiment.drawn_by
+    games = in_order({run.game for run in experiment.counted}, PAPER_GAMES)
+    agents = in_order({run.agent for run in experiment.counted}, ("log", *PAPER_AGENTS))
+    layout = [
+        [Cell(experiment, metric, agent, game) for agent in drawn]
+        for game, drawn in panels(games, agents)
+    ]
     paired = len(layout) > len(games)
-    styles = {
-        agent: (_COLOURS[min(i, 1)], "-") if paired else (_COLOURS[i % 7], _DASHES[i // 7 % 3])
+    styles: dict[str, dict[str, Any]] = {
+        agent: {"color": _COLOURS[min(i, 1)]}
+        if paired
+        else {"color": _COLOURS[i % 7], "linestyle": _DASHES[i // 7 % 3]}
         for i, agent in enumerate(agents)
     }
-    keys = {name: Line2D([], [], label=name, c=c, ls=ls) for name, (c, ls) in styles.items()}
-    legend = list(keys.values())
+    keys = {_label(Cell(experiment, metric, a, None)): Line2D([], [], **styles[a]) for a in agents}
     if paired:
-        legend[1:] = [Line2D([], [], label="the agent in the title", c=_COLOURS[1])]
-    if set(games) & set(PAPER_GAMES):
-        legend.append(Line2D([], [], label="log (paper), at its end", color="grey", linestyle=":"))
+        first, (_, other), *_ = keys.items()
+        keys = dict([first, ("the agent in the title", other)])
+    if any(cell.paper is not None for cells in layout for cell in cells):
+        label = f"the paper's {metric.label}, after {PAPER_STEPS:,} steps"
+        keys[label] = Line2D([], [], color=_COLOURS[0] if len(agents) == 1 else "grey", ls=":")
     columns = min(3, len(layout))
-    rows = math.ceil(len(layout) / columns)
+    rows, width = math.ceil(len(layout) / columns), max(7, 3.6 * columns)
+    heading = [
+        part
+        for line in _heading(experiment)
+        for part in textwrap.wrap(printable(line), int(width * _LETTERS_AN_INCH))
+    ]
     with matplotlib.rc_context(_STYLE):
-        figure = Figure((max(6, 3.6 * columns), 2.8 * rows + 0.9), layout="constrained")
-        for i, (title, game, drawn) in enumerate(layout):
-            scale = figure.axes[0] if paired and i else None
-            axes = figure.add_subplot(rows, columns, i + 1, title=title, sharey=scale)
-            _panel(axes, experiment, game, [keys[agent] for agent in drawn], by)
-            if i % columns == 0:
-                axes.set_ylabel(
-                    "Highest score so far" if experiment.explores else "Score, last 100 episodes"
-                )
-        figure.legend(handles=legend, loc="outside lower center", ncols=2 + columns, frameon=False)
+        figure = Figure((width, 2.8 * rows + 0.9 + 0.2 * len(heading)), layout="constrained")
+        figure.suptitle("\n".join(heading), fontsize="medium")
+        for i, cells in enumerate(layout):
+            title = printable(noted(cells[0].name, game_notes(cells[0])))
+            axes = figure.add_subplot(
+                rows, columns, i + 1, sharey=figure.axes[0] if paired and i else None
+            )
+            for cell in cells:
+                _draw(axes, cell, by, styles[cell.agent])
+            axes.update_datalim([(0, 0)])  # an axis that starts higher would swell small gaps
+            axes.autoscale_view()
+            axes.set_title(f"{title}\n{_label(cells[1])}" if paired else title)
+            axes.set(xlabel=X_AXES[by][2], xlim=(0, None))
+            axes.grid(alpha=0.2)
+        figure.legend(
+            keys.values(), keys, loc="outside lower center", ncols=1 + columns, frameon=False
+        )
         figure.savefig(stem.with_suffix(".png"), dpi=150)
         figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})

@@ -1,81 +1,163 @@
-"""Read the small records of runs, and sort them into experiments that may be pooled."""
+"""Read the small records that runs leave: summary.json, config.yaml and curve.csv."""
 
 import csv
 import json
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from loga_pl.config_files import flatten, read_yaml, shapes_results
+from loga_pl.analysis.metrics import AVG, MAX, METRICS, Metric
+from loga_pl.analysis.settings import Settings, split_settings
+from loga_pl.config_files import read_yaml
 from loga_pl.errors import UserError, did_you_mean
-from loga_pl.training.run_folder import CONFIG, CURVE, CURVE_COLUMNS, RECORD_FORMAT, SUMMARY
+from loga_pl.training.run_folder import CONFIG, CURVE, RECORD_FORMAT, SUMMARY
 
-AGENT_SETTING = re.compile(r"model\.network(?!\.size$)|data\.state_hash")  # size is a recipe's
+STOPS = {"early_stopping": "early stopping", "time_limit": "time limit"}
+UNRECORDED = "unrecorded"
+_PROTOCOL = (
+    "env_steps", "step_limit", "action_set", "game_seed", "validation_episodes",
+    "validation_greedy",
+)  # fmt: skip
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Run:
     folder: str
     game: str
     agent: str
     seed: int
-    finished: bool
-    final_score: float | None
-    max_score: float | None
-    validation_score: float | None
+    ended: str | None  # "budget", one of STOPS, or None while unfinished
+    scores: Mapping[Metric, float]
+    episodes: int | None
     game_max_score: float
-    env_steps: int
+    env_steps: int  # those played; the protocol has the budget
     seconds: float
+    oracle: bool
+    explores: bool  # training episodes are explorations, so their mean does not judge the agent
     protocol: Mapping[str, Any]  # with the recipe, the devices and any changes on a resume
-    settings: Mapping[str, Any]
-    curve: Mapping[str, np.ndarray]
+    settings: Settings
+    origin: Mapping[str, str]  # its code, accelerator and story
+    libraries: Mapping[str, str]
+    progress: Mapping[str, np.ndarray]  # env_steps and seconds at each point of the curves
+    curves: Mapping[Metric, np.ndarray]
 
     @property
     def counts(self) -> bool:
-        return self.finished and self.final_score is not None
+        return self.ended is not None and AVG in self.scores
+
+    @property
+    def stopped(self) -> bool:
+        """Whether it was ended on purpose, short of its budget."""
+        return self.ended in STOPS
+
+
+class Unreadable(NamedTuple):
+    folder: str
+    cause: str
+
+
+def _number(summary: Mapping[str, Any], name: str) -> float:
+    value = summary[name]
+    if not isinstance(value, int | float) or not math.isfinite(value):
+        raise ValueError(f"{name} is {json.dumps(value)}, not a number")
+    return value
+
+
+def _code(versions: Mapping[str, Any]) -> str:
+    if versions.get("code"):
+        return str(versions["code"])
+    if versions.get("commit"):
+        return f"commit {versions['commit'][:7]}"
+    return f"{UNRECORDED} (version {versions['loga-pl']})" if "loga-pl" in versions else UNRECORDED
+
+
+def _curve(file: Path) -> dict[str, np.ndarray]:
+    try:
+        with file.open(encoding="utf-8-sig", newline="") as text:
+            rows = list(csv.DictReader(text))
+        names = ("env_steps", "seconds", AVG.field, MAX.field)
+        return {name: np.array([float(row[name]) for row in rows]) for name in names}
+    except (KeyError, ValueError, TypeError, csv.Error):
+        raise UserError(f"{CURVE} is not a table of steps, seconds and scores") from None
 
 
 def read_run(folder: Path, name: str) -> Run:
-    try:
-        summary = json.loads((folder / SUMMARY).read_bytes())
-        if summary["format"] > RECORD_FORMAT:
-            raise UserError(f"{folder} was written by a newer loga-pl. Upgrade this one.")
-        with (folder / CURVE).open(encoding="utf-8-sig", newline="") as file:
-            rows = list(csv.DictReader(file))
-        settings = flatten(read_yaml(folder / CONFIG))
-        settings.pop("data.frontier", None)  # null, or absent in a run of format 1
-        own = ("folder", "protocol", "settings", "curve")
-        return Run(
-            name,
-            **{key: summary[key] for key in Run.__dataclass_fields__ if key not in own},
-            protocol={
-                "recipe": summary["recipe"],
-                **summary["protocol"],
-                "devices": summary["hardware"]["devices"],
-                "changes": summary["changes"],
-            },
-            settings={key: value for key, value in settings.items() if shapes_results(key)},
-            curve={key: np.array([float(row[key]) for row in rows]) for key in CURVE_COLUMNS},
-        )
-    except UserError:
-        raise
-    except (KeyError, ValueError, TypeError, OSError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise UserError(f"Cannot read the run in {folder}: {cause}") from None
+    """Older records lack some fields, which are then worked out from the config."""
+    if missing := [file for file in (CONFIG, CURVE) if not (folder / file).is_file()]:
+        raise UserError(f"it has a {SUMMARY} but no {' or '.join(missing)}")
+    summary = json.loads((folder / SUMMARY).read_bytes())
+    if summary["format"] > RECORD_FORMAT:
+        raise UserError("it was written by a newer loga-pl. Upgrade this one")
+    settings, curve = split_settings(read_yaml(folder / CONFIG)), _curve(folder / CURVE)
+    ended = summary.get("ended") or ("budget" if summary["finished"] else None)
+    if ended not in (None, "budget", *STOPS):
+        raise ValueError(f"ended is {json.dumps(ended)}, which this loga-pl does not know")
+    protocol = {key: summary["protocol"][key] for key in _PROTOCOL} | summary["protocol"]
+    if protocol["env_steps"] is not None:
+        _number(protocol, "env_steps")
+    versions, hardware = summary.get("versions", {}), summary["hardware"]
+    state_hash = str(settings.agent.get("data.state_hash.class_path")).rpartition(".")[2]
+    frontier = any(key.startswith("data.frontier.") for key in settings.recipe)
+    return Run(
+        folder=name,
+        game=str(summary["game"]),
+        agent=str(summary["agent"]),
+        seed=summary["seed"],
+        ended=ended,
+        scores={m: _number(summary, m.field) for m in METRICS if summary[m.field] is not None},
+        episodes=int(_number(summary, "episodes")) if "episodes" in summary else None,
+        game_max_score=_number(summary, "game_max_score"),
+        env_steps=int(_number(summary, "env_steps")),
+        seconds=_number(summary, "seconds"),
+        oracle=bool(summary.get("oracle", state_hash in ("WorldState", "TrueRoomGraph"))),
+        explores=bool(summary.get("exploring_episodes", frontier)),
+        protocol={
+            **protocol,
+            "recipe": str(summary["recipe"]),
+            "devices": hardware["devices"],
+            "changes": [str(change) for change in summary["changes"]],
+        },
+        settings=settings,
+        origin={
+            "code": _code(versions),
+            "accelerator": str(hardware.get("accelerator", UNRECORDED)),
+            "story": str(summary.get("story") or UNRECORDED),
+        },
+        libraries={
+            key: str(version)
+            for key, version in versions.items()
+            if key not in ("code", "commit", "loga-pl")
+        },
+        progress={key: curve[key] for key in ("env_steps", "seconds")},
+        curves={metric: curve[metric.field] for metric in (AVG, MAX)},
+    )
 
 
-def read_runs(root: Path) -> list[Run]:
+def read_runs(root: Path) -> tuple[list[Run], list[Unreadable]]:
+    """Every run under `root`. One spoilt record does not cost the report on the others."""
     if not root.is_dir():
         raise UserError(f"{root} is not a folder.")
-    folders = sorted(path.parent for path in root.rglob(SUMMARY))
-    if not folders:
+    runs, unreadable = [], []
+    for folder in sorted(path.parent for path in root.rglob(SUMMARY)):
+        name = str(folder.relative_to(root))
+        try:
+            runs.append(read_run(folder, name))
+        except (UserError, OSError) as error:
+            unreadable.append(Unreadable(name, str(error).rstrip(".")))
+        except KeyError as error:
+            unreadable.append(Unreadable(name, f"{SUMMARY} has no {error}"))
+        except (ValueError, TypeError, AttributeError) as error:
+            unreadable.append(Unreadable(name, f"{SUMMARY} is damaged: {error}"))
+    if unreadable and not runs:
+        name, cause = unreadable[0]
+        raise UserError(f"Cannot read the run in {root / name}: {cause}.")
+    if not runs:
         raise UserError(f"No runs in {root}: no folder there has a {SUMMARY}.")
-    return [read_run(folder, str(folder.relative_to(root))) for folder in folders]
+    return runs, unreadable
 
 
 def select(runs: Sequence[Run], games: Sequence[str], agents: Sequence[str]) -> Sequence[Run]:
@@ -90,49 +172,3 @@ def select(runs: Sequence[Run], games: Sequence[str], agents: Sequence[str]) -> 
             )
         runs = [run for run in runs if getattr(run, kind).casefold() in wanted]
     return runs
-
-
-@dataclass
-class Experiment:
-    """Runs that differ only in game, agent and seed."""
-
-    protocol: Mapping[str, Any]
-    method: Mapping[str, Any]
-    runs: list[Run] = field(default_factory=list)
-    repeats: list[Run] = field(default_factory=list)  # of a seed that is already in `runs`
-
-    @property
-    def games(self) -> list[str]:
-        return list(dict.fromkeys(run.game for run in self.runs))
-
-    @property
-    def agents(self) -> list[str]:
-        return list(dict.fromkeys(run.agent for run in self.runs))
-
-    @property
-    def explores(self) -> bool:
-        """With a frontier, training episodes are explorations, and their mean says little."""
-        return any(name.startswith("data.frontier.") for name in self.method)
-
-    def cell(self, game: str, agent: str) -> list[Run]:
-        return [run for run in self.runs if (run.game, run.agent) == (game, agent)]
-
-    def counted(self, game: str, agent: str) -> list[Run]:
-        return [run for run in self.cell(game, agent) if run.counts]
-
-
-def group(runs: Iterable[Run]) -> list[Experiment]:
-    experiments: dict[str, Experiment] = {}
-    variants: defaultdict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
-    for run in sorted(runs, key=lambda run: not run.counts):
-        agent = {k: v for k, v in run.settings.items() if AGENT_SETTING.match(k)}
-        method = {k: v for k, v in run.settings.items() if k not in agent}
-        key = json.dumps([run.protocol, method], sort_keys=True)
-        experiment = experiments.setdefault(key, Experiment(run.protocol, method))
-        if agent not in (known := variants[key, run.agent]):
-            known.append(agent)
-        if number := known.index(agent):  # one name, used for two agents
-            run = replace(run, agent=f"{run.agent} ({number + 1})")
-        repeated = any(other.seed == run.seed for other in experiment.cell(run.game, run.agent))
-        (experiment.repeats if repeated else experiment.runs).append(run)
-    return list(experiments.values())

@@ -1,5 +1,6 @@
-"""Means over seeds and games, with stratified bootstrap intervals."""
+"""Means over seeds and games, with stratified bootstrap intervals, and Welch's for a difference."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -40,12 +41,12 @@ def estimate(
 
 
 def difference(ours: Sequence[float], theirs: Sequence[float]) -> Estimate:
-    """The difference of two means, with Welch's interval, which allows for few seeds."""
+    """The difference of two means, with Welch's interval where the seeds give a spread for one."""
     value = float(np.mean(ours) - np.mean(theirs))
-    if min(len(ours), len(theirs)) < 2:
+    if min(len(ours), len(theirs)) < 2 or len(set(ours)) == len(set(theirs)) == 1:
         return Estimate(value, None, None)
-    shares = np.array([np.var(scores, ddof=1) / len(scores) for scores in (ours, theirs)])
-    if not shares.sum():
-        return Estimate(value, value, value)
-    freedom = shares.sum() ** 2 / (shares**2 / [len(ours) - 1, len(theirs) - 1]).sum()
-    return Estimate(value, *map(float, stats.t.interval(0.95, freedom, value, shares.sum() ** 0.5)))
+    with warnings.catch_warnings():
+        # Seeds that all reach one score are common, and scipy takes them for lost precision.
+        warnings.filterwarnings("ignore", "Precision loss", RuntimeWarning)
+        interval = stats.ttest_ind(ours, theirs, equal_var=False).confidence_interval()
+    return Estimate(value, *map(float, interval))
