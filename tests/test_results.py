@@ -1,16 +1,22 @@
 """What `results/` and `checkpoints/` publish, checked again."""
 
 import re
-from collections import defaultdict
-from statistics import mean
+from statistics import mean, stdev
 
 import jericho
+import numpy as np
 import pytest
+import yaml
+from scipy import stats
 
-from loga_pl.analysis.scores import PAPER_GAMES
+from loga_pl.analysis.metrics import METRICS
+from loga_pl.analysis.published import PAPER_GAMES, published
+from loga_pl.analysis.report import Report
 from loga_pl.games.catalog import find_game
+from loga_pl.training.checkpoint import read_checkpoint
 from tests.programs import ROOT, here, summary
 
+RESULTS, PAGE = ROOT / "results", ROOT / "docs/results.md"
 LISTS = sorted(ROOT.glob("results/**/commands.txt"))
 WINS = {("frontier-open", "pentari"), ("frontier-open", "detective")}
 
@@ -36,43 +42,131 @@ def test_each_games_best_run_has_a_list(track, game):
     assert listed == [max(runs.values())]
 
 
-def test_the_results_page_gives_every_seed_of_the_default_recipe():
-    page, seeds = (ROOT / "docs/results.md").read_text(), defaultdict(list)
-    for folder in sorted(ROOT.glob("results/default/*-seed*")):
-        run = summary(folder)
-        label = run["game"] if run["agent"] == "log" else f"`{run['agent']}`"
-        seeds[label].append(f"{run['final_score']:.{2 if label == 'zork3' else 1}f}")
-    assert set(seeds) > set(PAPER_GAMES)
-    for label, scores in seeds.items():
-        assert f"| {label} | {', '.join(scores)} |" in page
+def records(*patterns):
+    found = (summary(run) for pattern in patterns for run in RESULTS.glob(pattern))
+    return sorted(found, key=lambda run: run["seed"])
+
+
+def games(folder):
+    def runs(label):
+        return records(f"{folder}/{'*' if label == 'normalised' else label}-log-seed*")
+
+    return runs
+
+
+# Each table of scores in the results page, by its heading: from a row's label to its runs.
+TABLES = {
+    "The default recipe": games("default"),
+    "The paper's claims": lambda agent: records(f"default/zork1-{agent}-seed*"),
+    "The paper's task": games("frontier"),
+    "What the hashes add": lambda agent: records(
+        f"frontier/zork1-{agent}-seed*", f"frontier-ablation/zork1-{agent}-seed*"
+    ),
+    "Games not used for tuning": games("frontier-held-out"),
+    "Long episodes": games("frontier-open"),
+    "Random game seeds": lambda seeds: records(
+        f"frontier-random-long/*-seed[{seeds.replace(' to ', '-')}]"
+    ),
+}
+
+
+def expected(column, label, runs):
+    """What a cell must say, worked out without the report's code."""
+    overall = label == "normalised"
+    if column == "Maximum":
+        return "" if overall else str(runs[0]["game_max_score"])
+    if column == "Minutes":
+        return f"{mean(run['seconds'] for run in runs) / 60:.0f}"
+    (metric,) = (metric for metric in METRICS if metric.label in column)
+    if "paper" in column:
+        figure = published(metric, label if overall else runs[0]["game"], runs[0]["agent"])
+        return "" if figure is None else f"{figure:g}"
+    scores = [
+        mean(
+            run[metric.field] / (run["game_max_score"] if overall else 1)
+            for run in runs
+            if run["seed"] == seed
+        )
+        for seed in sorted({run["seed"] for run in runs})
+    ]
+    places = 2 if mean(scores) < 10 else 1
+    if "by seed" in column:
+        return ", ".join(f"{round(score, places):g}" for score in scores)
+    if "lead" in column:
+        log = [run[metric.field] for run in records("default/zork1-log-seed*")]
+        low, high = stats.ttest_ind(log, scores, equal_var=False).confidence_interval()
+        return f"{np.mean(log) - np.mean(scores):.1f} [{low:.1f}, {high:.1f}]" * (label != "log")
+    return f"{mean(scores):.{places}f} ± {stdev(scores):.{places}f}"
+
+
+def first_table(text):
+    lines = re.search(r"(^\|.*\n)+", text, re.MULTILINE)[0].splitlines()
+    header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
+    return header, rows
+
+
+def bare(label):
+    return label.removesuffix(" (oracle)").strip("`*")
+
+
+@pytest.mark.parametrize("heading", TABLES)
+def test_every_cell_of_the_results_pages_tables_is_in_the_records(heading):
+    header, rows = first_table(PAGE.read_text().split(f"# {heading}\n")[1])
+    for label, *cells in rows:
+        runs = TABLES[heading](bare(label))
+        assert cells == [expected(column, bare(label), runs) for column in header[1:]], label
 
 
 @pytest.mark.parametrize(
-    "track", ["frontier", "frontier-held-out", "frontier-open", "frontier-open-long"]
+    ("words", "pattern", "field"),
+    [
+        ("an Avg of {:.1f}", "default-long/*", "final_score"),
+        ("an Avg of {:.1f}", "paper/*", "final_score"),
+        ("an Avg of {:.1f}", "default-random/*", "final_score"),
+        ("an Avg of {:.1f}", "frontier-random/*", "final_score"),
+        ("a Validation of {:.1f}", "frontier-random/*", "validation_score"),
+        ("a Validation of {:.1f}", "frontier-open-long/*", "validation_score"),
+    ],
 )
-def test_the_results_page_gives_every_seed_of_a_frontier_track(track):
-    page, games = (ROOT / "docs/results.md").read_text(), defaultdict(list)
-    for run in map(summary, sorted(ROOT.glob(f"results/{track}/*-seed*"))):
-        games[run["game"]].append(run)
-    assert games
-    columns = {"validation_score": "g", "final_score": ".1f", "max_score": "g"}
-    for game, runs in games.items():
-        cells = [", ".join(format(run[key], form) for run in runs) for key, form in columns.items()]
-        row = re.escape(f"| {runs[0]['game_max_score']} | {' | '.join(cells)} |")
-        assert re.search(rf"^\| {game}\b[^|]*{row}", page, re.MULTILINE), (game, cells)
+def test_the_results_pages_other_scores_are_in_the_records(words, pattern, field):
+    text = " ".join(PAGE.read_text().split())
+    assert words.format(mean(run[field] for run in records(pattern))) in text
 
 
-@pytest.mark.parametrize("agent", ["log", "log-no-hash"])
-def test_the_results_page_gives_every_seed_of_the_ablation(agent):
-    tracks = [ROOT / "results/frontier", ROOT / "results/frontier-ablation"]
-    runs = [summary(run) for track in tracks for run in track.glob(f"zork1-{agent}-seed*")]
-    scores = [run["validation_score"] for run in sorted(runs, key=lambda run: run["seed"])]
-    row = f"| `{agent}` | {', '.join(f'{score:g}' for score in scores)} | {mean(scores):.1f} |"
-    assert row in (ROOT / "docs/results.md").read_text()
+def test_the_results_page_names_every_folder_and_the_commits_that_made_it():
+    _, rows = first_table(PAGE.read_text().split("# Records and commits\n")[1])
+    named = {
+        bare(folder): set(re.findall(r"\b[0-9a-f]{7}\b", commits)) for folder, commits, _ in rows
+    }
+    assert named == {
+        folder.name: {run["versions"]["commit"][:7] for run in records(f"{folder.name}/*-seed*")}
+        for folder in RESULTS.iterdir()
+    }
 
 
-def test_the_shipped_weights_score_what_their_runs_report(suite, capsys):
-    for game, folder in (("tidemill", "tidemill"), ("zork1", "frontier-8c37172")):
-        assert here("validate", "--ckpt_path", ROOT / f"checkpoints/{game}.ckpt") == 0
-        score = float(re.search(r"val/score +(\S+)", capsys.readouterr().out)[1])
-        assert score == summary(ROOT / f"results/{folder}/{game}-log-seed0")["validation_score"]
+@pytest.mark.parametrize(
+    ("out", "options"),
+    [
+        ("default/six-games", {"agents": ["log"], "pool": ["code"]}),
+        ("default/twelve-agents", {"games": ["zork1"]}),
+        ("frontier", {}),
+    ],
+)
+def test_a_committed_report_is_what_its_records_give_today(out, options):
+    report = Report(RESULTS / out.partition("/")[0], **options)
+    assert report.markdown() == (RESULTS / out / "report.md").read_text()
+
+
+@pytest.mark.parametrize("game", ["tidemill", "zork1"])
+def test_the_shipped_weights_their_record_and_their_readme_agree(suite, capsys, game):
+    file, folder = ROOT / f"checkpoints/{game}.ckpt", RESULTS / f"shipped-weights/{game}-log-seed0"
+    record, checkpoint = summary(folder), read_checkpoint(file)
+    score, commit = record["validation_score"], record["versions"]["commit"][:7]
+    _, rows = first_table((ROOT / "checkpoints/README.md").read_text())
+    row = [f"`{file.name}`", f"{score:g} of {record['game_max_score']}", f"{record['updates']}"]
+    assert [*row, commit] in rows
+    assert checkpoint["global_step"] == record["updates"]
+    config = yaml.safe_load((folder / "config.yaml").read_text())
+    assert yaml.safe_load(checkpoint["loga_pl"]["config"]) == config
+    assert here("validate", "--ckpt_path", file) == 0
+    assert float(re.search(r"val/score +(\S+)", capsys.readouterr().out)[1]) == score
