@@ -114,8 +114,8 @@ class Ring:
         return self._rows[table[moved_on]], moved_on.sum(1)
 
     def ids(self, slots: np.ndarray) -> np.ndarray:
-        ages: np.ndarray = (self.cursor - 1 - slots) % self.capacity
-        return np.subtract(self.next_id - 1, ages)
+        ids: np.ndarray = self.next_id - 1 - (self.cursor - 1 - slots) % self.capacity
+        return ids
 
     def holds(self, ids: np.ndarray) -> np.ndarray:
         return ids >= self.next_id - self.size
