@@ -74,7 +74,7 @@ class Stopwatch(Callback):
 
     def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, *_: Any) -> None:
         if trainer.global_step == self.warm_up:
-            self.stream = stream = trainer.datamodule.stream
+            self.stream = stream = trainer.datamodule.experience.stream
             self.clock = clock = Clock()
             clock.watch(pl_module, "explore", "acting")
             clock.watch(stream.collector.pool, "receive", "environment")
@@ -139,7 +139,9 @@ def baseline(cli: FitCLI, stream: ReplayStream, paths: list[list[str]], steps: i
     """Each step starts its games from a state that the trained agent was really in."""
     net, rng, clock = cli.model.network, np.random.default_rng(0), Clock()
     optimizer = torch.optim.Adam(net.parameters(), 1e-4)
-    games = [StockGame(str(cli.datamodule.story.path)) for _ in range(cli.datamodule.num_envs)]
+    games = [
+        StockGame(str(cli.datamodule.story.path)) for _ in range(cli.datamodule.hparams.num_envs)
+    ]
     for _ in range(steps):
         for game in games:
             path = paths[rng.integers(len(paths))]
@@ -216,16 +218,17 @@ def main() -> None:
         cli = FitCLI(
             [
                 *("--config=paper", f"--data.game={args.game}", "--save_every=100000"),
+                "--data.explorer=__main__.Remembering",
                 f"--trainer.max_steps={args.warm_up + args.steps}",
                 f"--trainer.default_root_dir={folder}",
             ]
         )
-        cli.datamodule.explorer = explorer = Remembering()
+        explorer = cli.datamodule.explorer
         cli.trainer.callbacks.insert(0, stopwatch)
         cli.trainer.fit(cli.model, datamodule=cli.datamodule)
     rng, net = np.random.default_rng(0), cli.model.network
     flops = np.mean([update_flops(net, sample(stopwatch.stream, rng)) for _ in range(9)])
-    torch.set_num_threads(cli.datamodule.machine[1])
+    torch.set_num_threads(cli.datamodule.machine.threads)
     peak = peak_flops()
     torch.set_num_threads(available_cores())
     slow = baseline(cli, stopwatch.stream, explorer.paths[-16:], args.baseline_steps)
@@ -239,7 +242,7 @@ def main() -> None:
     print(
         f"\nArithmetic floor of an update: {flops / 1e9:.2f} GFLOP, or "
         f"{1000 * flops / peak:.1f} ms at the {peak / 1e9:.0f} GFLOP/s of the learner's "
-        f"{cli.datamodule.machine[1]} thread(s)."
+        f"{cli.datamodule.machine.threads} thread(s)."
     )
 
 

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import torch
+from pytorch_lightning import Callback
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
 from loga_pl.checkpoint import read_checkpoint
@@ -24,6 +25,21 @@ SMALL = [
     *("--data.workers=0", "--trainer.log_every_n_steps=5", "--trainer.accelerator=cpu"),
 ]
 TWO_RANKS = ["--trainer.devices=2", "--trainer.strategy=ddp"]
+
+
+class StopAt(Callback):
+    """Ends a run short of its budget, as a time limit would."""
+
+    def __init__(self, updates: list[int]):
+        self.updates = updates
+
+    def on_train_batch_end(self, trainer, *_):
+        trainer.should_stop |= trainer.global_step in self.updates
+
+
+def stop_at(*updates):
+    spec = {"class_path": "tests.programs.StopAt", "init_args": {"updates": updates}}
+    return f"--trainer.callbacks={json.dumps(spec)}"
 
 
 def here(*arguments):
@@ -57,7 +73,8 @@ def start(*arguments, **options):
     """`loga-pl` as the leader of a new session, by which all that it starts can be found."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     command = [*PROGRAM, *map(str, arguments)]
-    return subprocess.Popen(command, start_new_session=True, **pipes, **options)
+    environment = {**os.environ, "PYTHONPATH": str(ROOT), **options.pop("env", {})}
+    return subprocess.Popen(command, start_new_session=True, env=environment, **pipes | options)
 
 
 def run(*arguments, status=0, **options):
@@ -100,7 +117,7 @@ def curves(folder):
     found = {}
     for file in folder.glob("events.out.*"):
         for event in LegacyEventFileLoader(str(file)).Load():
-            for value in event.summary.value:
+            for value in (each for each in event.summary.value if "_hparams_" not in each.tag):
                 text = value.tensor.string_val
                 point = (event.step, text[0].decode() if text else value.simple_value)
                 found.setdefault(value.tag, []).append(point)

@@ -12,8 +12,8 @@ from scipy import stats
 from loga_pl.analysis.metrics import METRICS
 from loga_pl.analysis.published import PAPER_GAMES, published
 from loga_pl.analysis.report import Report
-from loga_pl.games.catalog import find_game
 from loga_pl.checkpoint import read_checkpoint
+from loga_pl.games.catalog import find_game
 from tests.programs import ROOT, here, summary
 
 RESULTS, PAGE = ROOT / "results", ROOT / "docs/results.md"

@@ -52,8 +52,13 @@ def _add_plug_ins(checkpoint: Checkpoint, stamp: dict[str, Any]) -> None:
     replay = config["data"]["replay"]
     replay["capacity"] = min(replay["capacity"], LARGEST_CAPACITY)
     stamp.update(config=yaml.safe_dump(config, sort_keys=False), code=["format2"])
-    if "RunKeeper" in checkpoint.get("callbacks", {}):
-        _rename(checkpoint["callbacks"], RunKeeper="RunFolder")
+    gpu = config["trainer"]["accelerator"] in ("gpu", "cuda")
+    stamp["accelerator"] = "cuda" if gpu else "cpu"  # `auto` does not say
+    if callbacks := checkpoint.get("callbacks"):
+        _rename(callbacks, RunKeeper="RunFolder")
+        # A run that had played its budget keeps the weights that its record describes.
+        finished = checkpoint["global_step"] == config["trainer"]["max_steps"]
+        callbacks["FinalImitation"] = {"env_steps": 0 if finished else None, "weights_before": None}
     for rank in _ranks(checkpoint):
         rank["bonuses"] = {"novelty": rank.pop("novelty")}
         frontier = rank.pop("frontier")

@@ -20,9 +20,11 @@ from tests.programs import (
     resume,
     run,
     small,
+    start,
     summary,
 )
 
+pytestmark = pytest.mark.slow
 WITH_TESTS = {"env": {**os.environ, "PYTHONPATH": str(ROOT)}}
 
 
@@ -112,6 +114,53 @@ def test_another_number_of_devices_keeps_the_experience(tmp_path, capsys):
     assert "not bit-exact: devices 2 -> 1" in capsys.readouterr().err
     assert replay_sizes(tmp_path) == [140]
     assert summary(tmp_path)["env_steps"] == 4 * (10 + 2 * 5 + 5)
+
+
+def slurm(tasks):
+    """As in a batch script, which is task 0 of its job."""
+    counts = dict.fromkeys(("SLURM_NTASKS", "SLURM_NTASKS_PER_NODE"), str(tasks))
+    zeros = dict.fromkeys(("SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID"), "0")
+    return {"SLURM_JOB_ID": "1234", "SLURM_JOB_NAME": "job", "SLURM_NNODES": "1", **counts, **zeros}
+
+
+@pytest.mark.parametrize(
+    ("job", "devices"),
+    [(slurm(1), 2), (slurm(8), 1), (slurm(2) | {"ENVIRONMENT": "BATCH"}, 2)],
+    ids=["one task", "eight tasks", "two tasks and no srun"],
+)
+def test_a_slurm_job_gets_the_devices_that_it_asks_for(tmp_path, job, devices):
+    out, _ = run(*small(tmp_path, 8, *TWO_RANKS * (devices == 2)), env=job)
+    assert f"Training on {'2 x ' * (devices == 2)}CPU" in out
+    assert summary(tmp_path)["hardware"]["devices"] == devices
+    assert {int(row["rank"]) for row in episodes(tmp_path)} == set(range(devices))
+
+
+def test_tasks_that_srun_starts_are_the_ranks(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1])}
+    job = slurm(2) | meeting | {"ENVIRONMENT": "BATCH", "SLURM_STEP_ID": "0"}
+    own = ({"SLURM_PROCID": i, "SLURM_LOCALID": i} for i in "01")
+    tasks = [start(*small(tmp_path, 8, *TWO_RANKS), env=job | each) for each in own]
+    assert [task.wait(300) for task in tasks] == [0, 0]
+    assert summary(tmp_path)["env_steps"] == 8 * 4 * 2
+
+
+def test_a_plain_trainer_that_would_use_too_few_devices_is_refused(tmp_path):
+    code = "import pytorch_lightning as pl, loga_pl as lp\n"
+    code += (
+        "pl.Trainer(accelerator='cpu', devices=2, max_steps=1).fit(lp.LoGModule(), lp.GameData())"
+    )
+    job = {**os.environ, **slurm(1), "MASTER_ADDR": "127.0.0.1"}
+    del job["SLURM_NTASKS_PER_NODE"]
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=job, capture_output=True)
+    assert b"asked for 2 devices, and the job has 1 task" in done.stderr
+
+
+def test_validating_by_the_clock_is_refused_on_several_devices(tmp_path):
+    _, err = run(
+        *small(tmp_path, 8, *TWO_RANKS, "--trainer.val_check_interval={seconds: 1}"), status=2
+    )
+    assert "val_check_interval is a number of updates" in err
 
 
 def test_two_nodes_by_torchrun_on_loopback(tmp_path):

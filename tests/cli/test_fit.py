@@ -9,7 +9,17 @@ import torch
 import yaml
 
 from loga_pl.config_files import flatten
-from tests.programs import SMALL, curves, episodes, here, resume, run, small, summary
+from tests.programs import (
+    SMALL,
+    assert_same_run,
+    curves,
+    episodes,
+    here,
+    resume,
+    run,
+    small,
+    summary,
+)
 
 
 def config(folder):
@@ -114,6 +124,19 @@ def test_a_shipped_name_is_kept_only_by_its_own_settings(tmp_path):
     assert labels == [("log", "paper"), ("log-modified", "paper-modified")]
 
 
+def test_a_runs_config_repeats_it_on_a_machine_with_other_cores(tmp_path, monkeypatch):
+    flags = [
+        flag for flag in small(tmp_path / "first", 8) if not re.search("workers|threads", flag)
+    ]
+    monkeypatch.setenv("LOGA_PL_CORES", "1")
+    assert here(*flags) == 0
+    monkeypatch.setenv("LOGA_PL_CORES", "16")
+    again = ["-c", tmp_path / "first/config.yaml", f"--trainer.default_root_dir={tmp_path / 'b'}"]
+    assert here("fit", *again) == 0
+    assert summary(tmp_path / "b")["hardware"] == summary(tmp_path / "first")["hardware"]
+    assert_same_run(tmp_path / "first", tmp_path / "b")
+
+
 def test_a_runs_config_repeats_it(trained, tmp_path):
     again = tmp_path / "again"
     assert here("fit", "-c", trained / "config.yaml", "--trainer.default_root_dir", again) == 0
@@ -129,6 +152,9 @@ def test_a_runs_config_repeats_it(trained, tmp_path):
         (b'{"model": {"learning_rate": 2e-4}}', 2e-4),
         (b"model:\n  # learning_rate: 0.5\n", 1e-4),
         (b"", 1e-4),
+        (b"agent:\nrecipe:\n", 1e-4),
+        (b"model: {class_path: loga_pl.LoGModule, init_args: {learning_rate: 2e-4}}", 2e-4),
+        (b"optimizer: {class_path: Adam, init_args: {lr: 2e-4}}", 2e-4),
     ],
 )
 def test_config_files_as_people_save_them(tmp_path, text, rate):
@@ -167,6 +193,8 @@ def test_bad_config_files_name_the_cause(tmp_path, refused, text, named):
         ("fit --data.num_envs 0", ["data.num_envs", "not 0"]),
         ("fit --data.game_seed -3", ["game_seed", "-3"]),
         ("fit --data.replay.best_fraction 2", ["best_fraction", "not 2"]),
+        ("fit --data.replay.capacity 100000000", ["capacity", "20,000,000"]),
+        ("fit --data.state_hash.depth 50", ["depth", "50"]),
         ("fit --trainer.max_steps 0", ["max_steps", "not 0"]),
         ("fit --trainer.val_check_interval 0.5", ["val_check_interval"]),
         ("fit --trainer.accelerator abacus", ["abacus"]),

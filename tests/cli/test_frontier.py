@@ -15,6 +15,7 @@ from tests.programs import (
     resume,
     run,
     small,
+    stop_at,
     summary,
 )
 
@@ -44,7 +45,7 @@ def test_returning_costs_game_steps_and_counts_against_the_episode_limit(tmp_pat
     assert here(*small(tmp_path, 60, *FRONTIER, "--data.step_limit=6")) == 0
     record, rows, (state,) = summary(tmp_path), episodes(tmp_path), explorers(tmp_path)
     assert record["env_steps"] + state["credit"] == record["protocol"]["env_steps"] == 60 * 4 * 3
-    assert 0 <= state["credit"] < 4 * 6
+    assert 3 * 6 <= state["credit"] < 3 * 6 + 4 * 6  # three episodes are held back for the end
     played = [int(row["steps"]) for row in rows]
     assert max(played) == 6 and 0 <= record["env_steps"] - sum(played) < 4 * 6
     assert {row["end"] for row in rows} >= {"restart", "step_limit"}
@@ -73,8 +74,9 @@ def test_a_demonstrators_own_wording_is_not_what_is_imitated(tmp_path, monkeypat
 def test_resuming_is_bit_exact(suite, tmp_path, game, flag):
     flags = [*FRONTIER, f"--data.game={game}", flag]
     assert here(*small(tmp_path / "straight", 40, *flags)) == 0
-    assert here(*small(tmp_path / "parts", 13, *flags)) == 0
-    assert here(*resume(tmp_path / "parts", 17, "--save_every=0")) == 0
+    assert here(*small(tmp_path / "parts", 40, *flags, stop_at(13, 17))) == 0
+    assert here(*resume(tmp_path / "parts", 40, "--save_every=0")) == 0
+    assert summary(tmp_path / "parts")["updates"] == 17
     run(*resume(tmp_path / "parts", 40, "--save_every=99"))  # strings hash otherwise there
     assert_same_run(tmp_path / "straight", tmp_path / "parts")
     assert explorers(tmp_path / "straight") == explorers(tmp_path / "parts")
@@ -84,7 +86,7 @@ def test_resuming_is_bit_exact(suite, tmp_path, game, flag):
 def test_two_ranks_share_one_demonstration_and_resume_exactly(tmp_path):
     straight, halves = tmp_path / "straight", tmp_path / "halves"
     run(*small(straight, 40, *FRONTIER, *TWO_RANKS))
-    run(*small(halves, 23, *FRONTIER, *TWO_RANKS))
+    run(*small(halves, 40, *FRONTIER, *TWO_RANKS, stop_at(23)))
     run(*resume(halves, 40))
     assert_same_run(straight, halves)
     one, other = explorers(halves)
@@ -123,14 +125,15 @@ def test_a_bad_setting_is_named(tmp_path, refused):
 
 def test_a_resume_that_begins_by_waiting_keeps_the_runs_figures(tmp_path):
     flags = ["--data.frontier.pace=1", "--trainer.log_every_n_steps=1"]
-    assert here(*small(tmp_path, 30, *FRONTIER, *flags)) == 0
-    for update in range(31, 60):
+    assert here(*small(tmp_path, 99, *FRONTIER, *flags, stop_at(*range(30, 60)))) == 0
+    for _ in range(31, 60):
         (state,) = explorers(tmp_path)
         waits = sum(state["costs"]) > state["credit"] + 4
-        assert here(*resume(tmp_path, update)) == 0
+        assert here(*resume(tmp_path, 99)) == 0
         if waits:
             break
-    assert waits and summary(tmp_path)["protocol"]["env_steps"] == 4 * update
+    update = summary(tmp_path)["updates"]
+    assert waits and summary(tmp_path)["protocol"]["env_steps"] == 4 * 99
     assert here(*resume(tmp_path, update + 1, "--data.num_envs=1")) == 0
     assert summary(tmp_path)["protocol"]["env_steps"] == 4 * update + 1
 

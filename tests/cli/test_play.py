@@ -11,7 +11,7 @@ import loga_pl
 from loga_pl.analysis.location_map import location_map
 from loga_pl.analysis.transcript import Turn
 from loga_pl.cli.screen import Screen
-from tests.programs import here
+from tests.programs import ROOT, here
 
 AWKWARD = '<b>[red]"a\\n" &amp; \\N[/]:smile:</b>'
 
@@ -27,6 +27,21 @@ def test_watching_shows_each_actions_q_and_the_location(trained, capsys):
         assert f"{q:.2f} {action}" in out
     assert f"> {agent.act(obs, info, greedy=True)}\n" in out
     assert "Location: Quay (north: Landing)" in out and "Step 1, score 0 of 50" in out
+
+
+def test_act_and_play_choose_as_the_checkpoint_validates(suite, capsys):
+    def score(**how):
+        env, over = agent.make_env(), False
+        obs, info = env.reset()
+        while not over:
+            obs, _, *ends, info = env.step(agent.act(obs, info, **how))
+            over = any(ends)
+        return info["score"]
+
+    agent = loga_pl.Agent(ROOT / "checkpoints/zork1.ckpt")
+    assert score() == 102 > score(greedy=False)
+    assert here("play", "--ckpt_path", ROOT / "checkpoints/zork1.ckpt") == 0
+    assert "Score 102 of 350" in capsys.readouterr().out
 
 
 def test_playing_by_hand_saves_a_transcript_and_a_map(tmp_path, monkeypatch, capsys):

@@ -1,12 +1,18 @@
 """A run that was stopped and resumed is the run that never stopped."""
 
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 import torch
+import yaml
 
+from loga_pl import Agent
 from loga_pl.checkpoint import FORMAT, KEY, read_checkpoint
+from loga_pl.config_files import read_yaml
+from loga_pl.errors import UserError
+from loga_pl.games.catalog import BUNDLED
 from tests.programs import (
     assert_same_run,
     curves,
@@ -146,6 +152,62 @@ def test_a_run_can_branch_into_a_new_folder(trained, tmp_path):
     assert {file: file.read_bytes() for file in trained.iterdir()} == before
     assert here(*resume(trained, 20)) == 0
     assert_same_run(trained, tmp_path / "branch")
+
+
+def test_a_finished_run_branches_whole_with_its_best_agent(trained, tmp_path):
+    best = read_checkpoint(trained / "best.ckpt")
+    best["global_step"], best[KEY]["score"] = 10, 49
+    torch.save(best, trained / "best.ckpt")
+    branch = tmp_path / "branch"
+    assert here(*resume(trained, 12, f"--trainer.default_root_dir={branch}")) == 0
+    assert_same_run(trained, branch)
+    assert summary(branch) == summary(trained) and here("report", branch) == 0
+    assert read_checkpoint(branch / "best.ckpt")[KEY]["score"] == 49
+
+
+def test_after_a_time_limit_a_resume_goes_on_exactly(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("loga_pl.training.progress.LINE_EVERY", 0)
+    timed, steps = tmp_path / "timed", 10**6
+    assert here(*small(timed, steps, "--trainer.max_time={seconds: 1}")) == 0
+    first = summary(timed)
+    assert (first["ended"], first["finished"]) == ("time_limit", False)
+    assert set(re.findall(r"(\S+) left", capsys.readouterr().out)) <= {"0:00:00", "0:00:01"}
+    assert here(*resume(timed, steps)) == 0
+    assert summary(timed)["updates"] > first["updates"]
+    last = max(10, summary(timed)["updates"] + 1)
+    assert here(*resume(timed, last, "--trainer.max_time=null")) == 0
+    assert here(*small(tmp_path / "straight", last)) == 0
+    assert_same_run(timed, tmp_path / "straight")
+
+
+def test_a_record_names_each_version_of_the_code_that_trained_it(trained, monkeypatch):
+    first = summary(trained)["versions"]["code"]
+    monkeypatch.setattr("loga_pl.training.run.code_version", lambda: "edited")
+    assert here(*resume(trained, 12)) == 0 and summary(trained)["versions"]["code"] == first
+    assert here(*resume(trained, 13)) == 0
+    assert summary(trained)["versions"]["code"] == f"{first}+edited"
+
+
+@pytest.mark.parametrize(
+    "edit", [("seed: 1", "seed: 2"), ("max_score: 50", "max_score: 60"), ("turn OBJ, ", "")]
+)
+def test_a_resume_after_an_edit_to_the_profile_is_refused(tmp_path, refused, edit):
+    story, profile = (
+        shutil.copy(BUNDLED / "tidemill.z5", tmp_path / "mine.z5"),
+        tmp_path / "mine.yaml",
+    )
+    text = yaml.safe_dump(
+        read_yaml(BUNDLED / "tidemill.yaml") | {"seed": 1}, default_flow_style=None
+    )
+    profile.write_text(text)
+    assert here(*small(tmp_path / "run", 2, f"--data.game={story}")) == 0
+    profile.write_text(text.replace(*edit))
+    assert "profile" in refused(*resume(tmp_path / "run", 4))
+    assert "profile" in refused("validate", f"--ckpt_path={tmp_path}/run/best.ckpt")
+    with pytest.raises(UserError, match="profile"):
+        Agent(tmp_path / "run/best.ckpt").make_env()
+    profile.write_text(f"# only a comment is new\n{text}")
+    assert here(*resume(tmp_path / "run", 4)) == 0
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))

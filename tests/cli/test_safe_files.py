@@ -4,9 +4,11 @@ import os
 import resource
 import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 import torch
+from pytorch_lightning import Callback
 
 from loga_pl.checkpoint import FORMAT, KEY, read_checkpoint
 from loga_pl.files import lock_folder
@@ -43,6 +45,19 @@ def test_a_full_disk_keeps_the_old_checkpoint(trained):
     assert f"Cannot write {trained}/last.ckpt" in err and "Traceback" not in err
     assert contents(trained)["last.ckpt"] == before
     assert not list(trained.glob("*.partial"))
+
+
+class FillTheDisk(Callback):
+    def on_train_start(self, trainer, module):
+        (events,) = Path(trainer.logger.log_dir).glob("events.out.*")
+        events.unlink()
+        events.symlink_to("/dev/full")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_under_tensorboard_names_the_file(tmp_path, refused):
+    message = refused(*small(tmp_path, 20, f"--trainer.callbacks={__name__}.FillTheDisk"))
+    assert f"Cannot write {tmp_path}/events.out" in message and "No space left" in message
 
 
 def test_a_folder_that_cannot_be_written_is_named(tmp_path, refused):

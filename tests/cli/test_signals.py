@@ -7,8 +7,10 @@ import sys
 
 import pytest
 
+from loga_pl.checkpoint import KEY, read_checkpoint
 from tests.programs import (
     ROOT,
+    SMALL,
     TWO_RANKS,
     assert_same_run,
     curves,
@@ -30,8 +32,8 @@ def training(tmp_path):
     """Starts an endless run with a worker, and returns once it has played an episode."""
     started = []
 
-    def begin(*flags):
-        process = start(*small(tmp_path / "run", FOR_EVER, "--data.workers=1", *flags))
+    def begin(*flags, **options):
+        process = start(*small(tmp_path / "run", FOR_EVER, "--data.workers=1", *flags), **options)
         started.append(process)
         wait_for(lambda: episodes(tmp_path / "run"), process)
         return process
@@ -42,7 +44,16 @@ def training(tmp_path):
             os.kill(pid, signal.SIGKILL)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1])
+@pytest.mark.parametrize(
+    "number",
+    [
+        signal.SIGINT,
+        *(
+            pytest.param(number, marks=pytest.mark.slow)
+            for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
+        ),
+    ],
+)
 def test_a_signal_saves_says_how_to_resume_and_loses_nothing(training, tmp_path, number):
     process, folder = training(), tmp_path / "run"
     os.killpg(process.pid, number)  # as a terminal or Slurm does: to the workers too
@@ -50,7 +61,9 @@ def test_a_signal_saves_says_how_to_resume_and_loses_nothing(training, tmp_path,
     assert process.returncode == 128 + number
     assert f"loga-pl fit --ckpt_path {folder}/last.ckpt" in err and "Traceback" not in err
     wait_for(lambda: not session(process))
-    assert not summary(folder)["finished"]
+    assert not summary(folder)["finished"] and summary(folder)["ended"] is None
+    best = read_checkpoint(folder / "best.ckpt")
+    assert best["global_step"] == summary(folder)["updates"] and best[KEY]["score"] >= 0
     steps = summary(folder)["updates"] + 5
     assert here(*resume(folder, steps, "--data.workers=0")) == 0
     assert here(*small(tmp_path / "straight", steps)) == 0
@@ -68,6 +81,26 @@ def test_a_signal_cuts_a_validation_short_and_the_resume_makes_it_up(training, t
     assert [step for step, _ in curves(folder)["val/score"]] == [10, 12]
 
 
+@pytest.mark.slow
+def test_under_nohup_a_closed_terminal_stops_nothing(training, tmp_path):
+    process = training(preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
+    os.killpg(process.pid, signal.SIGHUP)
+    played = len(episodes(tmp_path / "run"))
+    wait_for(lambda: len(episodes(tmp_path / "run")) > played + 30, process)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["fit", "sweep"])
+def test_a_run_outlives_its_closed_output(tmp_path, command):
+    folder = tmp_path / "tidemill-log-seed0"
+    grid = ["sweep", f"--out={tmp_path}", *SMALL, "--trainer.max_steps=5"]
+    process = start(*(small(folder, 5) if command == "fit" else grid))
+    process.stdout.close()
+    process.stderr.close()
+    assert process.wait(300) == 0 and summary(folder)["finished"]
+
+
+@pytest.mark.slow
 def test_a_killed_actor_is_replaced(training, tmp_path):
     process, folder = training(), tmp_path / "run"
     (actor,) = (pid for pid, command in session(process).items() if "envs.worker" in command)
@@ -79,11 +112,12 @@ def test_a_killed_actor_is_replaced(training, tmp_path):
     assert curves(folder)["faults/actors_replaced"][-1][1] == 1
 
 
-def test_no_rank_or_actor_outlives_kill_9(training):
+def test_no_rank_or_actor_outlives_kill_9(training, tmp_path):
     process = training(*TWO_RANKS)
     assert len(session(process)) >= 4
     process.kill()
     wait_for(lambda: not session(process))
+    assert read_checkpoint(tmp_path / "run/best.ckpt")["state_dict"]
 
 
 def test_a_signal_to_one_rank_stops_both(training, tmp_path):

@@ -10,6 +10,7 @@ import pytest
 from loga_pl.cli.sweep import read_grid
 from loga_pl.processes import CORES, cores_per_rank, default_threads, default_workers
 from loga_pl.sweep.jobs import LocalLauncher
+from loga_pl.sweep.placement import place
 from tests.programs import SMALL, episodes, here, session, start, summary, wait_for
 
 
@@ -21,9 +22,9 @@ def test_an_interrupted_sweep_finishes_on_the_second_call_and_reports(tmp_path, 
     grid = sweep(tmp_path, "--agents", "drrn", "log", "--seeds", 0, 1, "--jobs=2", steps=160)
     process = start(*grid)
     wait_for(lambda: episodes(tmp_path / "tidemill-log-seed0"), process)
-    process.send_signal(signal.SIGINT)
+    process.send_signal(signal.SIGHUP)
     process.communicate(timeout=120)
-    assert process.returncode == 130 and not session(process)
+    assert process.returncode == 129 and not session(process)
     stopped = summary(tmp_path / "tidemill-log-seed0")
     assert 0 < stopped["updates"] < 160 and not stopped["finished"]
 
@@ -52,6 +53,36 @@ def test_one_failure_does_not_stop_the_rest(tmp_path, capsys):
     assert here(*grid) == 1
     assert "FAILED tidemill-wild-seed0" in capsys.readouterr().out
     assert summary(tmp_path / "out/tidemill-drrn-seed0")["finished"]
+
+
+@pytest.mark.slow
+def test_a_run_that_its_time_limit_ends_is_done_and_is_reported(tmp_path, capsys):
+    grid = sweep(tmp_path, "--trainer.max_time=00:00:00:01", steps=10**6)
+    assert here(*grid) == 0
+    assert "Finished tidemill-log-seed0 (time limit)" in capsys.readouterr().out
+    record = summary(tmp_path / "tidemill-log-seed0")
+    assert here(*grid) == 0 and summary(tmp_path / "tidemill-log-seed0") == record
+    assert here("report", tmp_path) == 0
+    assert "time limit" in (tmp_path / "report.md").read_text()
+
+
+GIB = 1 << 30
+
+
+@pytest.mark.parametrize(
+    ("asked", "runs", "devices", "cores", "gpus", "placed"),
+    [
+        ("auto", 100, 1, 64, [80 * GIB], ("cpu", 64)),
+        ("auto", 6, 1, 64, [80 * GIB], ("cuda", 6)),
+        ("auto", 100, 1, 16, [80 * GIB], ("cuda", 8)),
+        ("cuda", 100, 1, 64, [8 * GIB, 80 * GIB], ("cuda", 4)),
+        ("auto", 100, 2, 8, [80 * GIB] * 4, ("cuda", 4)),
+        ("auto", 100, 2, 8, [80 * GIB], ("cpu", 4)),
+        ("auto", 100, 1, 2, [], ("cpu", 2)),
+    ],
+)
+def test_a_sweep_fills_the_machine(asked, runs, devices, cores, gpus, placed):
+    assert place(asked, runs, devices, cores, gpus) == placed
 
 
 def test_the_same_sweep_runs_through_submitit(tmp_path):

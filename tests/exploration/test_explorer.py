@@ -27,7 +27,9 @@ def explore(game, rounds, limit, game_seed=None):
     env = {"game": game, "step_limit": limit, "game_seed": game_seed}
     actor, frontier = Actor(ActorSpec(env, range(4))), Frontier()
     steps, _ = actor.report()
-    frontier.start(Context(env, 4, steps[0], np.random.default_rng(0), 0, lambda own: [own]))
+    frontier.start(
+        Context(env, 4, steps[0], np.random.default_rng(0), 0, None, 0, lambda own: [own])
+    )
     for _ in range(rounds):
         seen = [step.observation for step in steps]
         orders = [frontier.act(i, each, np.ones(len(each.actions))) for i, each in enumerate(seen)]

@@ -4,7 +4,7 @@ import pytest
 
 from loga_pl import TextGameEnv
 from loga_pl.exploration.frontier.demonstrations import Demonstration
-from loga_pl.exploration.frontier.proofreading import proofread
+from loga_pl.exploration.frontier.replaying import proofread
 
 WIN = ["north", "west", "turn wheel", "east", "down", "east", "north", "west", "take ledger"]
 SETTINGS = {"game": "tidemill"}

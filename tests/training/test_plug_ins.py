@@ -9,7 +9,7 @@ from loga_pl.errors import UserError
 from loga_pl.exploration import Bonus, Explorer, Restart
 from loga_pl.networks import DRRN
 from loga_pl.state import ObservationBuilder, StateHash
-from tests.programs import assert_same_run, curves, episodes, here, resume, small, summary
+from tests.programs import assert_same_run, curves, episodes, here, resume, small, stop_at, summary
 from tests.training.test_trainer import assert_same_weights, fit, small_data, small_model
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
@@ -111,7 +111,7 @@ def test_added_fields_and_templates_reach_the_network_and_survive_a_resume(tmp_p
     flags = [f"--data.fields={HERE}.Objects", f"--model.network={HERE}.Reader", *more]
     flags += ["--model.network.inverse_dynamics=false", "--model.network.size=16"]
     assert here(*small(tmp_path / "straight", 20, *flags)) == 0
-    assert here(*small(tmp_path / "halves", 11, *flags)) == 0
+    assert here(*small(tmp_path / "halves", 20, *flags, stop_at(11))) == 0
     Reader.met.clear()
     assert here(*resume(tmp_path / "halves", 20)) == 0
     assert_same_run(tmp_path / "straight", tmp_path / "halves")

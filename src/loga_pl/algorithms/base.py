@@ -18,6 +18,7 @@ from loga_pl.envs.experience import Observation, Transition
 from loga_pl.errors import UserError, require_within
 from loga_pl.exploration import Bonus
 from loga_pl.exploration.policy import draw
+from loga_pl.replay.batch import Example
 from loga_pl.state import StateHash
 
 # Arguments that a config gives outside its `model` section, as in any LightningCLI.
@@ -74,6 +75,9 @@ class Algorithm(Configurable, LightningModule, ABC):
         """The policy in training, and an intrinsic reward for each transition just played."""
         return self.policy(observations), np.zeros(len(transitions))
 
+    def imitate(self, examples: Sequence[Example]) -> None:
+        """Learn these commands now, at the end of a run whose explorer has demonstrations."""
+
     def configure_bonuses(self) -> dict[str, Bonus]:
         """New bonuses for a run to add to its rewards, by the names they are logged under."""
         return {}
@@ -93,7 +97,9 @@ class Algorithm(Configurable, LightningModule, ABC):
         if self._optimizer is None:
             # Lightning refuses to clip gradients for a fused optimizer under mixed precision.
             fused = "mixed" not in self.trainer.precision and self.device.type in ("cpu", "cuda")
-            optimizer = torch.optim.Adam(weights, self.learning_rate, fused=fused or None)
+            optimizer = torch.optim.Adam(
+                weights, self.learning_rate, fused=fused, foreach=not fused
+            )
         else:
             given = {"params": weights, "lr": self.learning_rate}
             optimizer = specs.build(Optimizer, self._optimizer, **given)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from loga_pl import specs
 from loga_pl.algorithms.base import Algorithm
-from loga_pl.algorithms.imitation import imitation_loss
+from loga_pl.algorithms.imitation import imitation_loss, learn_by_heart
 from loga_pl.algorithms.td import TDTarget, n_step_target, td_loss
 from loga_pl.configurable import Configurable
 from loga_pl.envs.experience import Observation, Transition
@@ -17,7 +17,7 @@ from loga_pl.errors import require_within
 from loga_pl.exploration import Bonus, Novelty
 from loga_pl.exploration.policy import boltzmann
 from loga_pl.networks.base import QNetwork
-from loga_pl.replay.batch import Batch, Layout
+from loga_pl.replay.batch import Batch, Example, Layout
 from loga_pl.seeds import default_seed, seeded
 
 LOG_NETWORK: Any = {"class_path": "loga_pl.networks.DRRN", "init_args": {"size": 64}}
@@ -117,6 +117,9 @@ class LoGModule(Algorithm):
         if type(self).policy is not LoGModule.policy:  # a subclass's own holds in training too
             return self.policy(observations), self.curiosity * curiosity
         return [boltzmann(q, self.temperature) for q in values], self.curiosity * curiosity
+
+    def imitate(self, examples: Sequence[Example]) -> None:
+        learn_by_heart(self.network, examples, self.learning_rate)
 
     def configure_bonuses(self) -> dict[str, Bonus]:
         return {"novelty": Novelty(self.novelty)}

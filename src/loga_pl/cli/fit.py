@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from jsonargparse import Namespace
+from pytorch_lightning import LightningModule, Trainer
 from pytorch_lightning.callbacks import LambdaCallback
 
 from loga_pl.cli.lightning import LoGCLI
@@ -25,7 +26,7 @@ class FitCLI(LoGCLI):
         if config.trainer.max_steps != -1:
             require_within("trainer.max_steps", config.trainer.max_steps, 1, 10**9)
         interval = config.trainer.val_check_interval
-        if type(interval) is not int or interval < 1:
+        if isinstance(interval, float | None) or interval == 0:
             raise UserError(f"trainer.val_check_interval is a number of updates, not {interval}.")
         folder = config.trainer.default_root_dir or (self.ckpt_path and self.ckpt_path.parent)
         tensorboard = config.trainer.logger in (None, True)
@@ -45,10 +46,17 @@ class FitCLI(LoGCLI):
         trainer, data = self.trainer, self.datamodule
         if trainer.max_steps == -1 and trainer.max_epochs is None:
             budget = data.story.training_steps or DEFAULT_BUDGET
-            each = data.num_envs * data.explorer.pace * trainer.world_size
+            each = data.steps_an_update * trainer.world_size
             lightning.set_max_steps(trainer, max(1, budget // each))
+        lightning.callbacks(trainer).insert(0, LambdaCallback(setup=self._setup))
+
+    def _setup(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
         # A user's callback may look for the folder's logger in its own `setup`.
-        lightning.callbacks(trainer).insert(0, LambdaCallback(setup=self.folder.setup))
+        self.folder.setup(trainer, module, stage)
+        if trainer.is_global_zero:
+            machine = self.datamodule.machine
+            each = f"{machine.threads} thread(s) and {machine.workers} actor process(es)"
+            print(f"Training on {machine.device_name}, with {each} a device", flush=True)
 
 
 def main(argv: list[str]) -> int:
@@ -59,7 +67,8 @@ def main(argv: list[str]) -> int:
         validation = history.validations.get(history.updates, {}).get("val/score")
         figures = {**history.scores(), "validation_score": validation}
         scores = [f"{name} {value:g}" for name, value in figures.items() if value is not None]
-        print(", ".join([f"{history.env_steps:,} game steps in {history.seconds:.0f} s", *scores]))
+        done = f"{cli.datamodule.env_steps:,} game steps in {history.seconds:.0f} s"
+        print(", ".join([done, *scores]))
         if not cli.config.trainer.fast_dev_run:
             print(f"Saved in {cli.folder.path}")
     return 0

@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from jsonargparse import Namespace
+from lightning_fabric.plugins.environments.cluster_environment import ClusterEnvironment
 from lightning_fabric.utilities.exceptions import MisconfigurationException
 from lightning_fabric.utilities.warnings import PossibleUserWarning
 from pytorch_lightning import Trainer
 from pytorch_lightning.callbacks import Checkpoint
 from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
 
-from loga_pl.checkpoint import read_checkpoint, stored_config
+from loga_pl.checkpoint import KEY, read_checkpoint, stored_config
+from loga_pl.cli import devices
 from loga_pl.cli.main import COMMANDS
 from loga_pl.config_files import read_config, shipped
 from loga_pl.errors import UserError, require_within
@@ -28,6 +30,10 @@ RECORDED = ("trainer", "agent", "recipe", "save_every")
 def _respelled(flag: str) -> str:
     name, equals, value = flag.partition("=")
     return f"--{respell(name[2:])}{equals}{value}" if name.startswith("--") else flag
+
+
+def _as_list(value: Any) -> list[Any]:
+    return [] if value is None else [*value] if isinstance(value, list) else [value]
 
 
 def _section(value: str) -> Any:
@@ -87,14 +93,18 @@ class LoGCLI(LightningCLI):
         self.ckpt_path: Path | None = given.ckpt_path
         layers = []
         if self.ckpt_path is not None:
-            layers.append(self.from_checkpoint(stored_config(read_checkpoint(self.ckpt_path))))
+            layers.append(self.from_checkpoint(read_checkpoint(self.ckpt_path)))
         layers += map(read_config, given.config)
         for name in ("model", "optimizer"):
             layers += [{name: _section(value)} for value in getattr(given, name)]
         self._layers, self._flags = Layers(layers), list(map(_respelled, flags))
 
-    def from_checkpoint(self, stored: dict[str, Any]) -> dict[str, Any]:
+    def from_checkpoint(self, checkpoint: dict[str, Any]) -> dict[str, Any]:
         """The part of a checkpoint's config that this command starts from."""
+        stored = stored_config(checkpoint)
+        on_cpu = checkpoint[KEY]["accelerator"] == "cpu"
+        if on_cpu and stored["trainer"].get("accelerator", "auto") == "auto":
+            stored["trainer"]["accelerator"] = "cpu"  # another device would round otherwise
         return stored
 
     def add_core_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
@@ -127,9 +137,14 @@ class LoGCLI(LightningCLI):
         strategy = str(given.strategy)
         if "spawn" in strategy or "fork" in strategy or "notebook" in strategy:
             raise UserError(f"trainer.strategy '{strategy}' is for notebooks. Use 'ddp'.")
-        users = given.callbacks if isinstance(given.callbacks, list) else [given.callbacks]
-        callbacks = [*filter(None, users), *self.own_callbacks(given)]
+        callbacks = [*_as_list(given.callbacks), *self.own_callbacks(given)]
+        plugins = _as_list(given.plugins)
+        if not any(isinstance(each, ClusterEnvironment) for each in plugins):
+            count = devices.device_count(given.devices)
+            plugins += devices.cluster_environments(count, given.num_nodes)
         overrides = {
+            "accelerator": devices.accelerator(given.accelerator),
+            "plugins": plugins,
             "callbacks": callbacks,
             "logger": False if given.logger in (None, True) else given.logger,
             "enable_checkpointing": any(isinstance(each, Checkpoint) for each in callbacks),

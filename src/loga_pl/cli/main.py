@@ -5,6 +5,7 @@ import signal
 import sys
 from importlib import import_module
 
+from loga_pl.cli.output import outlive_the_terminal
 from loga_pl.errors import UserError, did_you_mean
 from loga_pl.processes import follow_parent
 
@@ -43,6 +44,8 @@ def main(argv: list[str] | None = None) -> int:
             raise UserError(f"Unknown command '{command}'.{did_you_mean(command, COMMANDS)}")
         if argv is None:
             follow_parent()
+            if command in ("fit", "sweep"):
+                outlive_the_terminal()
         status: int = import_module(f"loga_pl.cli.{command}").main(arguments)
     except (UserError, OSError) as error:
         print(f"loga-pl: error: {error}", file=sys.stderr)

@@ -17,8 +17,9 @@ from loga_pl.games.catalog import find_game
 from loga_pl.processes import available_cores
 from loga_pl.sweep.grid import Grid
 from loga_pl.sweep.jobs import Job, Launcher, LocalLauncher, SubmititLauncher
+from loga_pl.sweep.placement import place
 from loga_pl.sweep.scheduler import Sweep
-from loga_pl.training.run_files import LAST
+from loga_pl.training.run_files import LAST, SUMMARY
 from loga_pl.training.settings import MODIFIED
 
 RECORD = "sweep.json"
@@ -67,18 +68,35 @@ def _refuse_changes(record: Path, settings: dict[str, dict[str, Any]]) -> None:
     write_atomically(record, json.dumps(stored | settings, indent=1))
 
 
-def _launcher(grid: Grid, shared: dict[str, Any], runs: int) -> Launcher:
-    devices = shared["trainer.devices"]
+def _launcher(grid: Grid, shared: dict[str, Any], runs: int) -> tuple[Launcher, str]:
+    """With the accelerator that every run is to use."""
+    devices, accelerator = shared["trainer.devices"], shared["trainer.accelerator"]
     if not str(devices).isdecimal():
         raise UserError(f"In a sweep trainer.devices is the number for each run, not {devices}.")
     devices = int(devices)
     if grid.slurm is not None:
-        return SubmititLauncher(grid.jobs or runs, grid.out, grid.slurm, devices)
-    count = 0 if shared["trainer.accelerator"] == "cpu" else torch.cuda.device_count()
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(count))))
+        return SubmititLauncher(grid.jobs or runs, grid.out, grid.slurm, devices), accelerator
+    memory = [] if accelerator == "cpu" else _gpu_memory()
+    if accelerator == "auto" and (earlier := _earlier_accelerator(grid.out)):
+        accelerator = earlier if memory else "cpu"
     cores = available_cores()
-    slots = grid.jobs or max(1, min(count or cores, cores) // devices)
-    return LocalLauncher(min(slots, runs), cores, visible.split(",")[:count], devices)
+    accelerator, slots = place(accelerator, runs, devices, cores, memory)
+    count = 0 if accelerator == "cpu" else len(memory)
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(count))))
+    slots = min(grid.jobs or slots, runs)
+    print(f"{slots} run(s) at a time, on {accelerator}")
+    return LocalLauncher(slots, cores, visible.split(",")[:count], devices), accelerator
+
+
+def _gpu_memory() -> list[int]:
+    gpus = range(torch.cuda.device_count())
+    return [torch.cuda.get_device_properties(gpu).total_memory for gpu in gpus]
+
+
+def _earlier_accelerator(out: Path) -> str | None:
+    """A sweep that is called again keeps to it, or its report would fall in two."""
+    summary = next(out.glob(f"*/{SUMMARY}"), None)
+    return str(json.loads(summary.read_bytes())["hardware"]["accelerator"]) if summary else None
 
 
 def run_grid(grid: Grid) -> int:
@@ -95,12 +113,15 @@ def run_grid(grid: Grid) -> int:
     for name, unset in (("data.game", "tidemill"), ("seed_everything", 0)):
         if any(each[name] != unset for each in settings.values()):
             raise UserError(f"A sweep sets {name} itself. Use {OWN_FLAGS[f'--{name}']}.")
+    runs = len(grid.seeds) * len(stories) * len(agents)
+    launcher, accelerator = _launcher(grid, shared, runs)
+    device = f"--trainer.accelerator={accelerator}"
     machine = [f"--{key}={'null' if shared[key] is None else shared[key]}" for key in MACHINE]
     jobs = [
         Job(
             grid.out.absolute() / f"{story.name}-{label}-seed{seed}",
-            [*flags, f"--data.game={story.spec}", f"--seed_everything={seed}"],
-            machine,
+            [*flags, f"--data.game={story.spec}", f"--seed_everything={seed}", device],
+            [*machine, device],
         )
         for seed in grid.seeds  # outermost, so that a sweep cut short has every cell
         for story in stories
@@ -109,7 +130,6 @@ def run_grid(grid: Grid) -> int:
     name, times = Counter(job.folder.name for job in jobs).most_common(1)[0]
     if times > 1:
         raise UserError(f"The grid names {name} {times} times.")
-    launcher = _launcher(grid, shared, len(jobs))
     with lock_folder(grid.out):
         if not (grid.out / RECORD).exists() and any(job.folder.exists() for job in jobs):
             raise UserError(f"{grid.out} holds runs that no sweep made. Choose another --out.")

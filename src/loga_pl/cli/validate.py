@@ -11,9 +11,13 @@ from loga_pl.errors import UserError
 class ValidateCLI(LoGCLI):
     command = "validate"
 
-    def from_checkpoint(self, stored: dict[str, Any]) -> dict[str, Any]:
-        """The run's devices, loggers and callbacks are no part of its agent."""
-        return stored | {"trainer": {"precision": stored["trainer"]["precision"]}}
+    def from_checkpoint(self, checkpoint: dict[str, Any]) -> dict[str, Any]:
+        """Its arithmetic may decide a close choice; its ranks, loggers and callbacks cannot."""
+        stored = super().from_checkpoint(checkpoint)
+        trainer = {"precision": stored["trainer"]["precision"]}
+        if stored["trainer"].get("accelerator") == "cpu":
+            trainer["accelerator"] = "cpu"
+        return stored | {"trainer": trainer}
 
     def before_instantiate_classes(self) -> None:
         if self.ckpt_path is None:
@@ -35,7 +39,8 @@ def main(argv: list[str]) -> int:
         print(
             f"{story.name} (maximum {story.max_score}), agent {cli.config.agent}: "
             f"{'greedy' if data.validation.greedy else 'sampled'} {data.action_set} actions, "
-            f"{data.step_limit}-step episodes, game seed {seed}"
+            f"{data.step_limit}-step episodes, game seed {seed}, "
+            f"on {cli.datamodule.machine.device_name}"
         )
         for name, value in figures.items():
             print(f"{name:<14} {value:g}")

@@ -9,7 +9,7 @@ import numpy as np
 from loga_pl.configurable import Stateful
 from loga_pl.envs.experience import Observation, Order, Step
 from loga_pl.exploration.policy import draw
-from loga_pl.replay.batch import Examples
+from loga_pl.replay.batch import Example, Examples
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Context:
     opening: Step  # of the first game
     rng: np.random.Generator  # saved and restored with the run
     seed: int  # for a generator of the explorer's own
+    budget: int | None  # the run's updates, if they are limited
+    rank: int
     gather: Callable[[Any], list[Any]]  # every rank's value; all must call it together
 
 
@@ -60,6 +62,13 @@ class Explorer(Stateful):
 
     def update_losses(self, ids: np.ndarray, losses: np.ndarray) -> None:
         """Take the imitation loss of each of those states."""
+
+    def final_examples(self, updates: int) -> tuple[Sequence[Example], int]:
+        """What the network must have learned when the run ends, and the game steps that this took.
+
+        All ranks call it together. It leaves the explorer as it was, since the run may go on.
+        """
+        return (), 0
 
     def restore(self, states: Sequence[dict[str, Any]], is_copy: bool) -> None:
         """Go on from the first state. After a resume on fewer ranks, the others come with it.

@@ -25,6 +25,7 @@ class Examples(NamedTuple):
 
     examples: Sequence[Example] = ()
     ids: np.ndarray = np.zeros(0, np.int64)
+    replaces: bool = False  # from now on they are of another episode, so the network will unlearn
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,7 @@ class Batch:
     def __init__(self, sample: Sample, demonstrations: Examples = Examples()) -> None:  # noqa: B008
         segments = sample.segments
         self.ids, self.demonstration_ids = sample.ids, demonstrations.ids
+        self.replaces_demonstration = demonstrations.replaces
         self.weights = sample.weights.astype(np.float32)  # [batch] importance weights
         layout, size = Layout(segments[0][0].before), len(segments)
         self.moves = layout.moves([segment[0] for segment in segments])

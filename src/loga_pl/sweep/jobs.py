@@ -14,6 +14,8 @@ from loga_pl.processes import CORES, PARENT
 from loga_pl.training.run_files import LAST, SUMMARY
 
 LOG = "fit.log"
+# Runs that share one job of a cluster are not its ranks, and must not meet on one port.
+JOB_VARIABLES = ("SLURM_NTASKS", "SLURM_PROCID", "SLURM_LOCALID", "MASTER_ADDR", "MASTER_PORT")
 
 
 @dataclass
@@ -47,12 +49,12 @@ class Job:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                env={**os.environ, **environment, PARENT: str(os.getpid())},
+                env={**environment, PARENT: str(os.getpid())},
             )
 
     def __call__(self, environment: Mapping[str, str]) -> int:
         """What submitit runs on the cluster."""
-        self._process = self.start(environment)
+        self._process = self.start({**os.environ, **environment})
         return self._process.wait()
 
     def checkpoint(self, environment: Mapping[str, str]) -> Any:
@@ -93,7 +95,8 @@ class LocalLauncher:
         return environment
 
     def start(self, job: Job, slot: int) -> Running:
-        return job.start(self.environment(slot))
+        inherited = {k: v for k, v in os.environ.items() if k not in JOB_VARIABLES}
+        return job.start(inherited | self.environment(slot))
 
 
 class _Submitted:

@@ -1,44 +1,36 @@
 """The DataModule: which game is played and how."""
 
-import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any, Literal, Self, TypeVar
 
-import numpy as np
 import torch
 from pytorch_lightning import LightningDataModule, Trainer
 
 from loga_pl import specs
 from loga_pl.algorithms import Algorithm
-from loga_pl.checkpoint import pack, read_checkpoint, stored_config, unpack
-from loga_pl.envs.experience import Observation, Transition
-from loga_pl.envs.pool import ActorPool
-from loga_pl.envs.text_game import check_env_settings, extra_fields
+from loga_pl.checkpoint import read_checkpoint, stored_config
+from loga_pl.envs.text_game import check_env_settings
 from loga_pl.errors import UserError, require_within
 from loga_pl.exploration import Bonus, Explorer, Frontier
-from loga_pl.exploration.explorer import Context
 from loga_pl.exploration.frontier.settings import FrontierSettings
 from loga_pl.games.catalog import find_game
-from loga_pl.hashing import stable_hash
-from loga_pl.processes import cores_per_rank, default_threads, default_workers
-from loga_pl.replay.replay import Replay, ReplaySettings
+from loga_pl.replay.replay import ReplaySettings
 from loga_pl.seeds import default_seed
 from loga_pl.state import ObservationBuilder, StateHash
 from loga_pl.training import lightning
 from loga_pl.training.checkpoint_io import RunCheckpoints
-from loga_pl.training.collector import Collector
+from loga_pl.training.experience import Experience, StreamSettings
+from loga_pl.training.finish import FinalImitation
 from loga_pl.training.history import History
 from loga_pl.training.loop import StreamLoop, update_budget
-from loga_pl.training.ranks import gather
+from loga_pl.training.machine import Machine
 from loga_pl.training.recorder import Recorder
 from loga_pl.training.resume import NewSettingsWin
 from loga_pl.training.run import Run
 from loga_pl.training.settings import run_settings, trainer_settings
 from loga_pl.training.stream import ReplayStream
 from loga_pl.training.validation import Validation, ValidationSettings
-
-log = logging.getLogger(__name__)
 
 S = TypeVar("S")
 LOG_HASH: Any = {"class_path": "loga_pl.state.LocationGraph"}
@@ -68,7 +60,10 @@ class GameData(LightningDataModule):
         record: Further settings for the run's record, such as the `agent` and `recipe` names.
     """
 
-    run: Run  # from `setup` on
+    # From `setup` on.
+    run: Run
+    machine: Machine
+    budget: int | None  # in updates
 
     def __init__(
         self,
@@ -92,15 +87,15 @@ class GameData(LightningDataModule):
         record: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__()
-        self.replay = _settings(ReplaySettings, replay)
+        replay = _settings(ReplaySettings, replay)
         self.validation = _settings(ValidationSettings, validation)
         frontier = None if frontier is None else _settings(FrontierSettings, frontier)
         state_hash, fields = _part(StateHash, state_hash), _part(ObservationBuilder, fields)
-        explorer, self.bonus = _part(Explorer, explorer), _part(Bonus, bonus)
+        explorer, bonus = _part(Explorer, explorer), _part(Bonus, bonus)
         self.seed, self._seed_was_given = default_seed() if seed is None else seed, seed is not None
         require_within("data.step_limit", step_limit, 1, 1_000_000)
         require_within("data.num_envs", num_envs, 1, 4096)
-        require_within("data.batch_size", batch_size, 1, min(65_536, self.replay.capacity))
+        require_within("data.batch_size", batch_size, 1, min(65_536, replay.capacity))
         require_within("data.workers", workers or 0, 0, num_envs)
         require_within("data.threads", 1 if threads is None else threads, 1, 1024)
         require_within("seed", self.seed, 0, 2**32 - 1)
@@ -118,23 +113,26 @@ class GameData(LightningDataModule):
             "state_hash": state_hash,
             "fields": fields,
         }
-        self.hash_count = state_hash.size if state_hash else 0
-        self.is_oracle = any(part and part.oracle for part in (state_hash, fields))
-        self.num_envs, self.batch_size = num_envs, batch_size
-        self.workers, self.threads = workers, threads
-        self.updates_per_epoch, self.record = updates_per_epoch, dict(record or {})
-        sizes = {"num_envs": num_envs, "batch_size": batch_size}
-        sizes |= {"replay": self.replay, "validation": self.validation}  # type: ignore[dict-item]
-        parts = {"frontier": frontier, "explorer": explorer, "bonus": self.bonus}
-        machine = {"workers": workers, "threads": threads}
-        linked = {"seed": self.seed, "updates_per_epoch": updates_per_epoch}
-        self.save_hyperparameters(
-            specs.describe(self.env_settings | sizes | parts | machine | linked)
+        self.stream_settings = StreamSettings(
+            self.env_settings, num_envs, batch_size, updates_per_epoch, replay, self.explorer, bonus
         )
-        self.stream: ReplayStream | None = None
-        self.recorder = Recorder(self._current_stream, History())
-        self._saved: list[dict[str, Any]] = []
-        self._playing = False
+        self.hash_count = self.stream_settings.hash_count
+        self.is_oracle = any(part and part.oracle for part in (state_hash, fields))
+        self.steps_an_update = num_envs * self.explorer.pace  # game steps, on each device
+        self.workers, self.threads, self.record = workers, threads, dict(record or {})
+        others = {
+            **{"num_envs": num_envs, "batch_size": batch_size},
+            **{"replay": replay, "validation": self.validation, "frontier": frontier},
+            **{"explorer": explorer, "bonus": bonus, "workers": workers, "threads": threads},
+            **{"seed": self.seed, "updates_per_epoch": updates_per_epoch},
+        }
+        self.save_hyperparameters(specs.describe(self.env_settings | others))
+        self._begin_run(updates=0)
+
+    def _begin_run(self, updates: int) -> None:
+        self.experience = Experience(self.stream_settings)
+        self.recorder = Recorder(self.experience, History(updates))
+        self.finish = FinalImitation(self.experience, self.recorder)
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any], **changes: Any) -> Self:
@@ -153,140 +151,64 @@ class GameData(LightningDataModule):
         """The settings in any loga-pl checkpoint. `fit(ckpt_path=...)` loads its experience."""
         return cls.from_settings(stored_config(read_checkpoint(checkpoint_path)), **changes)
 
-    def _current_stream(self) -> ReplayStream | None:
-        return self.stream
+    @property
+    def env_steps(self) -> int:
+        """The game steps that training has taken, over all ranks."""
+        return self.recorder.history.env_steps + (self.finish.env_steps or 0)
 
     def setup(self, stage: str) -> None:
-        """Add what any Trainer needs to run this data: three callbacks and a `CheckpointIO`."""
+        """Add what any Trainer needs to run this data: four callbacks and a `CheckpointIO`."""
         trainer, model = self._attached()
-        if trainer.accumulate_grad_batches != 1:
-            raise UserError("trainer.accumulate_grad_batches must be 1. Raise data.batch_size.")
-        if model.hash_count not in (None, self.hash_count):
-            raise UserError(
-                f"The network reads {model.hash_count} state hashes, and data.state_hash gives "
-                f"{self.hash_count}. Give it that hash_count, or use from_config."
-            )
-        cores = cores_per_rank(trainer.num_devices)
-        workers = default_workers(cores, self.num_envs) if self.workers is None else self.workers
-        threads = self.threads or default_threads(cores, workers)
+        settings, stream = self.stream_settings, self.experience.stream
+        machine = Machine.of(trainer, settings.games, self.workers, self.threads)
         self._users_threads = torch.get_num_threads()
-        torch.set_num_threads(threads)
-        length = lightning.epoch_length(trainer, self.updates_per_epoch)
-        goes_on = self.stream is not None and 0 < self.stream.updates == trainer.global_step
-        if not goes_on or stage == "fit":
-            self.budget, self.machine = update_budget(trainer, length), (workers, threads)
-            run = self._describe_run(trainer, model, length)
-            if goes_on:
-                run.changes, run.code = self.run.changes, self.run.code
-            self.run = run
+        torch.set_num_threads(machine.threads)
+        length = lightning.epoch_length(trainer, settings.updates_per_epoch)
+        goes_on = stream is not None and 0 < stream.updates == trainer.global_step
+        if stage == "fit" or not goes_on:
+            self.budget, self.machine = update_budget(trainer, length), machine
+            given = self.record.get("trainer") or trainer_settings(trainer, model, length)
+            rest = {**self.record, "trainer": {**given, "max_steps": self.budget or -1}}
+            described = run_settings(model, self.hparams, rest)
+            run = Run(described, self.story, machine.device.type, self._seed_was_given)
+            self.run = run.going_on_from(self.run) if goes_on else run
+        if stage == "fit" and not goes_on:
+            self._begin_run(trainer.global_step)
         trainer.strategy.checkpoint_io = RunCheckpoints(trainer, self.run)
-        if stage == "fit":
-            self._saved = self.state_dict()["ranks"] if goes_on else []
-            history = self.recorder.history if goes_on else History(trainer.global_step)
-            self.stream, self.recorder = None, Recorder(self._current_stream, history)
-        loop = StreamLoop(self._current_stream, self.recorder, length)
-        lightning.put_first(trainer, [self.recorder, loop, NewSettingsWin(self.run)])
+        loop = StreamLoop(self.experience, self.recorder, length)
+        lightning.put_first(trainer, [self.finish, self.recorder, loop, NewSettingsWin(self.run)])
 
     def _attached(self) -> tuple[Trainer, Algorithm]:
         assert self.trainer is not None
         model = self.trainer.lightning_module
         if not isinstance(model, Algorithm):
             raise UserError(f"{type(model).__name__} must subclass loga_pl.algorithms.Algorithm.")
+        if model.hash_count not in (None, self.hash_count):
+            raise UserError(
+                f"The network reads {model.hash_count} state hashes, and data.state_hash gives "
+                f"{self.hash_count}. Give it that hash_count, or use from_config."
+            )
         return self.trainer, model
 
-    def _describe_run(self, trainer: Trainer, model: Algorithm, epoch_length: int) -> Run:
-        given = self.record.get("trainer") or trainer_settings(trainer, model, epoch_length)
-        rest = {**self.record, "trainer": {**given, "max_steps": self.budget or -1}}
-        return Run(run_settings(model, self.hparams, rest), self.story, self._seed_was_given)
-
     def train_dataloader(self) -> ReplayStream:
-        self.stream = self.stream or self._start_stream()
-        return self.stream
+        trainer, updates = self._attached()[0], self.recorder.history.updates
+        return self.experience.start(trainer, self.machine, self.run.seed, updates, self.budget)
 
     def val_dataloader(self) -> Validation:
         return Validation(self._attached()[0], self.env_settings, self.validation, self.run.seed)
 
-    def _start_stream(self) -> ReplayStream:
-        trainer, model = self._attached()
-        rank, ranks, updates = (
-            trainer.global_rank,
-            trainer.world_size,
-            self.recorder.history.updates,
-        )
-        name = f"{self.run.seed} rank {rank} from {updates}"
-        rng = np.random.default_rng(stable_hash(name))
-        seeds = [stable_hash(f"{name} game {game}") for game in range(self.num_envs)]
-        # With fewer ranks than before, each takes in several states; with more, a copy of one.
-        saved, self._saved = self._saved, []
-        own = [unpack(state) for state in saved[rank % max(1, len(saved)) :: ranks]]
-        is_copy = rank >= len(saved)
-        if own and is_copy:
-            own[0]["pool"] |= {"games": [], "replaced": 0}
-        pool = ActorPool(self.env_settings, seeds, self.machine[0], own[0]["pool"] if own else None)
-        self._playing, self._layout = True, self._current_layout()
-
-        def policy(seen: Sequence[Observation], moved: Sequence[Transition]) -> Any:
-            # Lightning's mixed precision does not reach a dataset unasked.
-            with torch.no_grad(), trainer.precision_plugin.forward_context():
-                return model.explore(seen, moved)
-
-        (opening, *_), _ = pool.receive()
-        seed = stable_hash(f"{name} frontier")
-        self.explorer.start(Context(self.env_settings, self.num_envs, opening, rng, seed, gather))
-        bonuses = model.configure_bonuses() | ({"bonus": self.bonus} if self.bonus else {})
-        stream = ReplayStream(
-            Collector(pool, policy, self.explorer, bonuses),
-            Replay(self.replay, self.hash_count, extra_fields(self.env_settings["fields"])),
-            self.batch_size,
-            rng,
-            updates,
-            self.updates_per_epoch,
-        )
-        if own:
-            stream.restore(own, is_copy)
-        return stream
-
-    def _current_layout(self) -> dict[str, int]:
-        """What must stay the same, beside the settings, for a resume to be exact."""
-        workers, threads = self.machine
-        return {
-            "devices": self._attached()[0].world_size,
-            "data.num_envs": self.num_envs,
-            "data.workers": workers or 1,
-            "data.threads": threads,
-        }
-
     def state_dict(self) -> dict[str, Any]:
-        if self.stream is None:
-            return {}
-        return {"layout": self._layout, "ranks": pack(gather(self.stream.state_dict()))}
+        return self.experience.state_dict()
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self._saved = state_dict["ranks"]
-        changes = [
-            f"{name} {state_dict['layout'][name]} -> {now}"
-            for name, now in self._current_layout().items()
-            if now != state_dict["layout"][name]
-        ]
-        if changes and self._attached()[0].is_global_zero:
-            log.warning(
-                "This resume keeps the experience but is not bit-exact: %s.", ", ".join(changes)
-            )
+        self.experience.load_state_dict(state_dict)
 
     def teardown(self, stage: str) -> None:
-        """The actors stop, but their state stays, for `save_checkpoint` or a further `fit`."""
-        if self.stream and self._playing:
-            self.stream.collector.pool.state_dict()
-            self.stream.collector.pool.close()
-        self._playing = False
+        self.experience.rest()
         torch.set_num_threads(self._users_threads)
 
     def on_exception(self, exception: BaseException) -> None:
-        """It may have come in mid-step, so nothing of the stream can be saved."""
-        if self.stream and self._playing:
-            self.stream.collector.pool.close()
-            self.stream = None
-        self._playing = False
+        self.experience.abandon()
 
 
 def game_data(trainer: Trainer) -> GameData:

@@ -50,6 +50,11 @@ def set_max_steps(trainer: Trainer, updates: int) -> None:
     trainer.fit_loop.epoch_loop.max_steps = updates
 
 
+def is_stopping(trainer: Trainer) -> bool:
+    """Whether this `fit` will make no further update."""
+    return trainer.state.fn == "fit" and trainer.should_stop and trainer.fit_loop._can_stop_early
+
+
 def epoch_length(trainer: Trainer, loader_length: int) -> int:
     """As Lightning will work it out, once it has asked for the loader."""
     limit = trainer.limit_train_batches

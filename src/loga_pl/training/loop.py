@@ -1,14 +1,14 @@
 """The callback that fits Lightning's loop to a stream of experience."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 
 from loga_pl.training import lightning
+from loga_pl.training.experience import Experience
 from loga_pl.training.recorder import Recorder
-from loga_pl.training.stream import ReplayStream
 
 
 def update_budget(trainer: Trainer, epoch_length: int) -> int | None:
@@ -20,10 +20,8 @@ def update_budget(trainer: Trainer, epoch_length: int) -> int | None:
 class StreamLoop(Callback):
     """Hands errors back to the stream, goes on from the right update, and validates at the end."""
 
-    def __init__(
-        self, stream: Callable[[], ReplayStream | None], recorder: Recorder, epoch_length: int
-    ) -> None:
-        self._stream, self._recorder, self._length = stream, recorder, epoch_length
+    def __init__(self, experience: Experience, recorder: Recorder, epoch_length: int) -> None:
+        self._experience, self._recorder, self._length = experience, recorder, epoch_length
         self._saved: tuple[int, int, int] | None = None  # global step, and `epochs_done`
         self._catch_up = False
 
@@ -64,7 +62,7 @@ class StreamLoop(Callback):
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
     ) -> None:
-        stream = self._stream()
+        stream = self._experience.stream
         assert stream is not None
         if isinstance(outputs, Mapping):
             stream.report(batch, outputs)

@@ -2,7 +2,7 @@
 
 import textwrap
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -12,9 +12,9 @@ from torch import Tensor
 
 from loga_pl.errors import UserError
 from loga_pl.training import lightning
+from loga_pl.training.experience import Experience
 from loga_pl.training.history import History
 from loga_pl.training.ranks import gather
-from loga_pl.training.stream import ReplayStream
 
 ON_THE_BAR = ("train/final_score", "train/max_score", "val/score")
 
@@ -26,8 +26,8 @@ def is_log_step(trainer: Trainer, updates: int) -> bool:
 class Recorder(Callback):
     """Loggers get a point every `log_every_n_steps` updates, at the number of updates made."""
 
-    def __init__(self, stream: Callable[[], ReplayStream | None], history: History) -> None:
-        self.history, self._stream = history, stream
+    def __init__(self, experience: Experience, history: History) -> None:
+        self.history, self._experience = history, experience
         self._sums: dict[str, tuple[Tensor, int]] = {}  # on the device, so no step waits for them
         self._clock: float | None = None
         self._validation: dict[str, float] = {}
@@ -45,7 +45,7 @@ class Recorder(Callback):
                 total, count = self._sums.get(name, (None, 0))
                 value = value.detach()
                 self._sums[name] = (value if total is None else total + value, count + 1)
-        stream = self._stream()
+        stream = self._experience.stream
         assert stream is not None
         if is_log_step(trainer, stream.updates):
             self._refresh(trainer)
@@ -100,7 +100,7 @@ class Recorder(Callback):
             )
 
     def _collect(self, sums: dict[str, tuple[float, int]]) -> None:
-        stream, history = self._stream(), self.history
+        stream, history = self._experience.stream, self.history
         if stream is None or self._clock is None:
             return
         ranks = gather((stream.collector.take_statistics(), sums))

@@ -24,7 +24,10 @@ FIXED_BY_RUN = (
 
 
 class Run:
-    def __init__(self, settings: dict[str, Any], story: Story, seed_was_given: bool) -> None:
+    def __init__(
+        self, settings: dict[str, Any], story: Story, accelerator: str, seed_was_given: bool
+    ) -> None:
+        self._accelerator = accelerator
         self.settings, self.story, self._seed_was_given = settings, story, seed_was_given
         self.changes: list[str] = []  # to what it learns, in any resume
         self.changed_now: list[str] = []  # the names of those in this one
@@ -34,6 +37,12 @@ class Run:
     def seed(self) -> int:
         return int(self.settings["seed_everything"])
 
+    def going_on_from(self, earlier: "Run") -> "Run":
+        """For a further `fit` by the same Trainer."""
+        self.changes, self.code = earlier.changes, earlier.code
+        self.settings["seed_everything"] = earlier.seed
+        return self
+
     def stamp(self) -> dict[str, Any]:
         """What every checkpoint of the run carries."""
         return {
@@ -42,6 +51,7 @@ class Run:
             "story": self.story.checksum,
             "changes": self.changes,
             "code": self.code,
+            "accelerator": self._accelerator,
         }
 
     def check_weights(self, checkpoint: Mapping[str, Any], path: str | Path) -> None:

@@ -13,18 +13,21 @@ import yaml
 from pytorch_lightning import LightningModule, Trainer
 from pytorch_lightning.callbacks import Checkpoint
 
-from loga_pl.checkpoint import KEY, read_checkpoint
+from loga_pl.checkpoint import KEY, read_checkpoint, stored_config, write_checkpoint
 from loga_pl.errors import UserError, require_within
 from loga_pl.training import lightning
 from loga_pl.training.board import RunBoard
 from loga_pl.training.data import game_data
 from loga_pl.training.history import History
-from loga_pl.training.ranks import on_rank_zero
+from loga_pl.training.ranks import any_rank, on_rank_zero
 from loga_pl.training.recorder import is_log_step
 from loga_pl.training.run_files import BEST, LAST, RunFiles
 from loga_pl.training.summary import summarize, why_it_ended
 
 log = logging.getLogger(__name__)
+
+UNSCORED = -math.inf
+SECONDS_TO_SCORE = 5  # after a signal, when last.ckpt is safe
 
 T = TypeVar("T")
 
@@ -56,7 +59,7 @@ class RunFolder(Checkpoint):
         if stage != "fit" or self._open or lightning.setting(trainer, "fast_dev_run"):
             return
         self._data, self._trainer = game_data(trainer), trainer
-        self.path = on_rank_zero(trainer, self._lock)
+        self.path = on_rank_zero(self._lock)
         self._open, self._began = True, False
         if self._tensorboard:
             self._board = RunBoard(self.path)
@@ -70,7 +73,15 @@ class RunFolder(Checkpoint):
 
     def _in_folder(self, action: Callable[[RunFiles], T]) -> T:
         """All ranks must call it together. Each gets rank 0's result, or its failure."""
-        return on_rank_zero(self._trainer, lambda: action(self._files))  # type: ignore[arg-type]
+
+        def checked() -> T:
+            assert self._files is not None
+            result = action(self._files)
+            if self._board is not None:
+                self._board.check()
+            return result
+
+        return on_rank_zero(checked)
 
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if self._open:
@@ -84,7 +95,20 @@ class RunFolder(Checkpoint):
         files.claim(None if source is None else Path(source).expanduser(), self._event_sizes)
         log.info("Run folder: %s", files.path)
         best = files.path / BEST
-        return float(read_checkpoint(best)[KEY]["score"]) if best.exists() else -math.inf
+        if source is not None and not best.exists():
+            self._inherit_best(Path(source).expanduser().with_name(BEST), best)
+        return float(read_checkpoint(best)[KEY]["score"]) if best.exists() else UNSCORED
+
+    def _inherit_best(self, theirs: Path, ours: Path) -> None:
+        """A branch's best agent so far may be one from before it branched."""
+        if not theirs.is_file():
+            return
+        checkpoint, run = read_checkpoint(theirs), self._data.run
+        settings = stored_config(checkpoint)
+        names = ("seed_everything", "model", "data")
+        same = all(settings[name] == run.settings[name] for name in names)
+        if same and checkpoint["global_step"] < self._data.recorder.history.updates:
+            write_checkpoint(checkpoint, ours)
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if self._open:
@@ -94,11 +118,18 @@ class RunFolder(Checkpoint):
         # The checkpoint comes first, so that a folder that holds a run can always be resumed.
         self._began, self._wrote = True, self._data.recorder.history
         self._save_last()
-        settings, (workers, threads) = self._data.run.settings, self._data.machine
+        settings, machine = self._data.run.settings, self._data.machine
         # These two follow the machine on a resume, but a repeat of the run needs the same.
-        data = settings["data"] | {"workers": workers, "threads": threads}
+        data = settings["data"] | {"workers": machine.workers, "threads": machine.threads}
         config = yaml.safe_dump(settings | {"data": data}, sort_keys=False)
         self._in_folder(lambda files: files.write_config(config))
+
+    def on_train_batch_start(
+        self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int
+    ) -> None:
+        """A network half way between two demonstrations can follow neither, so score it first."""
+        if self._open and batch.replaces_demonstration:
+            self._try_to_offer()
 
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
@@ -106,7 +137,7 @@ class RunFolder(Checkpoint):
         if not self._open:
             return
         due = time.monotonic() - self._saved_at >= self._save_every
-        if trainer.strategy.reduce_boolean_decision(due, all=False):
+        if any_rank(due):
             self._save_last()
         elif is_log_step(trainer, trainer.global_step):
             self._in_folder(
@@ -117,6 +148,13 @@ class RunFolder(Checkpoint):
         history = self._data.recorder.history if self._open else None
         if history and not trainer.sanity_checking:
             self._offer(history.validations[history.updates]["val/score"])
+
+    def _try_to_offer(self, seconds: float = math.inf) -> None:
+        """A validation for best.ckpt alone, which no curve or callback sees."""
+        module: Any = self._trainer.lightning_module
+        validation = self._data.val_dataloader()
+        if self._trainer.enable_validation and (figures := validation.try_score(module, seconds)):
+            self._offer(figures["val/score"])
 
     def _offer(self, score: float) -> None:
         if score < self._best:  # of equal scores, the weights that have trained longer win
@@ -136,6 +174,7 @@ class RunFolder(Checkpoint):
     def save_on_stop(self, trainer: Trainer) -> Path:
         assert self.path is not None
         self._save_last()
+        self._try_to_offer(SECONDS_TO_SCORE)
         return self.path / LAST
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -150,6 +189,7 @@ class RunFolder(Checkpoint):
     def _end(self) -> None:
         trainer, recorder = self._trainer, self._data.recorder
         history = recorder.history
+        self._data.finish.with_weights_before(trainer.lightning_module, self._try_to_offer)
         if trainer.enable_validation and history.updates not in history.validations:
             figures = self._data.val_dataloader().score(trainer.lightning_module)  # type: ignore[arg-type]
             recorder.record_validation(trainer, figures)
@@ -169,6 +209,8 @@ class RunFolder(Checkpoint):
 
     def _save_last(self, ended: str | None = None) -> None:
         self._save(LAST, lightning.dump_checkpoint(self._trainer))
+        if self._best == UNSCORED:  # the latest weights are the best guess
+            self._offer(UNSCORED)
         history = self._data.recorder.history
         summary, curve = summarize(self._trainer, self._data, ended), history.curve_so_far()
         self._in_folder(lambda files: files.write_record(summary, curve, history.episodes))
@@ -176,8 +218,6 @@ class RunFolder(Checkpoint):
 
     def state_dict(self) -> dict[str, Any]:
         if self._files is not None:
-            if self._board is not None:
-                self._board.experiment.flush()
             self._event_sizes = self._files.event_sizes()
         return {"event_sizes": self._event_sizes}
 
@@ -186,7 +226,6 @@ class RunFolder(Checkpoint):
 
     def teardown(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         if self._board is not None:
-            self._board.finalize("success")
             trainer.loggers = [logger for logger in trainer.loggers if logger is not self._board]
         if self._files is not None:
             self._files.close()

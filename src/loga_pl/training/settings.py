@@ -6,11 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from pytorch_lightning import Trainer
+from pytorch_lightning.callbacks import EarlyStopping, Timer
 
 from loga_pl.algorithms.base import LINKED, Algorithm
 from loga_pl.config_files import flatten, read_yaml, shipped
 from loga_pl.errors import UserError
 from loga_pl.specs import class_path
+from loga_pl.training import lightning
 
 MODIFIED = "-modified"
 # A run may change these and keep its agent's and its recipe's name.
@@ -38,6 +40,19 @@ def honest_label(label: str, kind: str, settings: Mapping[str, Any]) -> str:
     return label if same and not filled_in else label + MODIFIED
 
 
+def _stopping_rules(trainer: Trainer) -> dict[str, Any]:
+    """A report keeps runs that such a rule ended apart from those that had none."""
+    rules: dict[str, Any] = {"max_time": None, "callbacks": None}
+    timer = lightning.find_callback(trainer, Timer)
+    if timer and (left := timer.time_remaining()) is not None:
+        rules["max_time"] = {"seconds": round(left + timer.time_elapsed())}
+    if stop := lightning.find_callback(trainer, EarlyStopping):
+        names = ("monitor", "mode", "patience", "stopping_threshold", "divergence_threshold")
+        given = {name: getattr(stop, name) for name in names} | {"min_delta": abs(stop.min_delta)}
+        rules["callbacks"] = [{"class_path": class_path(EarlyStopping), "init_args": given}]
+    return rules
+
+
 def trainer_settings(trainer: Trainer, model: Algorithm, epoch_length: int) -> dict[str, Any]:
     """Those that decide a result, of a Trainer that was built in Python."""
     clip, algorithm = trainer.gradient_clip_val, trainer.gradient_clip_algorithm
@@ -45,6 +60,7 @@ def trainer_settings(trainer: Trainer, model: Algorithm, epoch_length: int) -> d
     return {
         "devices": trainer.num_devices,
         "num_nodes": trainer.num_nodes,
+        **_stopping_rules(trainer),
         "precision": None if trainer.precision == "32-true" else trainer.precision,
         "val_check_interval": interval if isinstance(interval, int) else epoch_length,
         "gradient_clip_val": model.gradient_clip_val if clip is None else clip,

@@ -10,7 +10,7 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 
 from loga_pl.processes import stop_signals
 from loga_pl.training import lightning
-from loga_pl.training.ranks import gather
+from loga_pl.training.ranks import any_rank, gather
 from loga_pl.training.run_files import resume_command
 
 log = logging.getLogger(__name__)
@@ -45,12 +45,12 @@ class StopOnSignal(Callback):
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
     ) -> None:
-        if trainer.strategy.reduce_boolean_decision(bool(self.received), all=False):
+        if any_rank(bool(self.received)):
             self.stop(trainer)
 
     def stop(self, trainer: Trainer) -> NoReturn:
         """All ranks must call it together."""
-        number = max(gather(self.received))
+        number, self.received = max(gather(self.received)), 0
         if saver := lightning.find_callback(trainer, Saver):
             path = saver.save_on_stop(trainer)
         else:

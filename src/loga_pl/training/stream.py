@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 from torch.utils.data import IterableDataset
 
@@ -83,7 +82,6 @@ class ReplayStream(IterableDataset[Batch]):
             "bonuses": {name: bonus.state_dict() for name, bonus in collector.bonuses.items()},
             "explorer": collector.explorer.state_dict(),
             "rng": self._rng.bit_generator.state,
-            "torch_rng": torch.get_rng_state().numpy(),
         }
 
     def restore(self, states: Sequence[Mapping[str, Any]], is_copy: bool) -> None:
@@ -96,7 +94,6 @@ class ReplayStream(IterableDataset[Batch]):
                 bonus.load_state_dict(own["bonuses"][name])
         if not is_copy:
             self._rng.bit_generator.state = own["rng"]
-            torch.set_rng_state(torch.from_numpy(own["torch_rng"]))
 
 
 def _on_host(errors: Tensor) -> np.ndarray:

@@ -25,13 +25,13 @@ def step_budget(trainer: Trainer, data: GameData) -> int | None:
     if data.budget is None:
         return None
     history = data.recorder.history
-    each = data.num_envs * data.explorer.pace * trainer.world_size
+    each = data.steps_an_update * trainer.world_size
     granted = history.env_steps + history.counts.get("unspent_steps", 0)
     return granted + (data.budget - history.updates) * each
 
 
 def summarize(trainer: Trainer, data: GameData, ended: str | None) -> dict[str, Any]:
-    history, run, (workers, threads) = data.recorder.history, data.run, data.machine
+    history, run, machine = data.recorder.history, data.run, data.machine
     validation = history.validations.get(history.updates, {})
     return {
         "format": RECORD_FORMAT,
@@ -50,7 +50,7 @@ def summarize(trainer: Trainer, data: GameData, ended: str | None) -> dict[str, 
         "validation_std": validation.get("val/score_std"),
         "game_max_score": data.story.max_score,
         "episodes": len(history.episodes),
-        "env_steps": history.env_steps,
+        "env_steps": data.env_steps,
         "updates": history.updates,
         "seconds": round(history.seconds, 1),
         "emulator_faults": history.counts.get("faults", 0),
@@ -61,10 +61,10 @@ def summarize(trainer: Trainer, data: GameData, ended: str | None) -> dict[str, 
             "validation_greedy": data.validation.greedy,
         },
         "hardware": {
-            "accelerator": trainer.strategy.root_device.type,
-            "devices": trainer.world_size,
-            "workers": workers,
-            "threads": threads,
+            "accelerator": machine.device.type,
+            "devices": machine.devices,
+            "workers": machine.workers,
+            "threads": machine.threads,
         },
         "versions": {**library_versions(), "code": "+".join(run.code)},
     }

@@ -1,5 +1,7 @@
 """Score a policy alone, on games of its own."""
 
+import math
+import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +16,7 @@ from loga_pl.envs.experience import Episode
 from loga_pl.errors import require_within
 from loga_pl.hashing import stable_hash
 from loga_pl.training.lightning import find_callback
+from loga_pl.training.modes import in_mode
 from loga_pl.training.scores import ScoreSpread
 from loga_pl.training.signals import StopOnSignal
 
@@ -72,6 +75,7 @@ class Validation:
         self, trainer: Trainer, env: Mapping[str, Any], settings: ValidationSettings, seed: int
     ) -> None:
         self._trainer, self._env, self._settings, self._seed = trainer, env, settings, seed
+        self._stopper = find_callback(trainer, StopOnSignal)
 
     def __len__(self) -> int:
         return 1
@@ -81,30 +85,28 @@ class Validation:
 
     def score(self, algorithm: Algorithm) -> dict[str, float]:
         """The `val/` figures. After a signal it saves the run and exits instead."""
-        stopper = find_callback(self._trainer, StopOnSignal)
-        figures = self.try_score(algorithm, lambda: bool(stopper and stopper.received))
+        figures = self.try_score(algorithm)
         if figures is None:
-            assert stopper is not None
-            stopper.stop(self._trainer)
+            assert self._stopper is not None
+            self._stopper.stop(self._trainer)
         return figures
 
-    def try_score(
-        self, algorithm: Algorithm, give_up: Callable[[], bool]
-    ) -> dict[str, float] | None:
-        """The same, or None if any rank gave up. All ranks must call it together."""
+    def try_score(self, algorithm: Algorithm, seconds: float = math.inf) -> dict[str, float] | None:
+        """The same, or None if a signal came or time ran out. All ranks must call it together."""
+        deadline = time.monotonic() + seconds
+
+        def give_up() -> bool:
+            return bool(self._stopper and self._stopper.received) or time.monotonic() > deadline
+
         trainer, env, count = self._trainer, self._env, self._settings.episodes
         if trainer.sanity_checking:
             env, count = {**env, "step_limit": SANITY_STEPS}, 1
         own = slice(trainer.global_rank, None, trainer.world_size)
         seeds = [stable_hash(f"{self._seed} validation {i}") for i in range(count)[own]]
-        modes = {module: module.training for module in algorithm.modules()}
-        try:
-            with torch.no_grad(), trainer.precision_plugin.forward_context():
-                spec = ActorSpec(env, seeds)
-                episodes = play_episodes(algorithm.eval(), spec, self._settings.greedy, give_up)
-        finally:
-            for module, mode in modes.items():
-                module.training = mode
+        context = trainer.precision_plugin.forward_context()
+        with torch.no_grad(), context, in_mode(algorithm, training=False):
+            spec = ActorSpec(env, seeds)
+            episodes = play_episodes(algorithm, spec, self._settings.greedy, give_up)
         spread = ScoreSpread(count).to(trainer.strategy.root_device)
         spread.update(own, [episode.score for episode in episodes])
         figures = {f"val/{name}": float(value) for name, value in spread.compute().items()}

@@ -47,7 +47,7 @@ class Demonstrations:
     """
 
     def __init__(self, count: int) -> None:
-        self._count = count
+        self.count = count
         self.best: list[Demonstration] = []
         self.examples: list[Example] = []
         self._losses = np.zeros(0)
@@ -55,9 +55,9 @@ class Demonstrations:
     def offer(self, demonstration: Demonstration) -> None:
         """Of equal scores, a single one is the top in rank, and several are the latest."""
         others = [each for each in self.best if each != demonstration]
-        merit = attrgetter("rank" if self._count == 1 else "score")
+        merit = attrgetter("rank" if self.count == 1 else "score")
         ranked = sorted([demonstration, *others], key=merit, reverse=True)
-        self.best = ranked[: self._count]
+        self.best = ranked[: self.count]
 
     def adopt(self, ranks: Iterable[Sequence[Demonstration]]) -> None:
         """Imitate the best of every rank's `best`, which all ranks then hold."""

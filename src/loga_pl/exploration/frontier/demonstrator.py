@@ -16,6 +16,14 @@ from loga_pl.exploration.frontier.rollout import Rollout
 from loga_pl.replay.batch import Example
 
 
+def idle_command(actions: Sequence[str], place: int, graph: TransitionGraph, rng: Random) -> str:
+    """Mostly `wait`, or else a command that is known to be safe here and to lead nowhere."""
+    if "wait" in actions and rng.random() < 0.8:
+        return "wait"
+    odds = [graph.safety(place, each) ** 4 * (0.1 + graph.stays[place, each]) for each in actions]
+    return rng.choices(actions, odds)[0]
+
+
 @dataclass
 class Demonstrator:
     """With a fixed game seed it repeats `script`; with random ones, its rollout follows a plan.
@@ -42,13 +50,7 @@ class Demonstrator:
         else:
             command = rollout.answers.get(sight)
         if command not in actions:
-            place = rollout.at.place
-            odds = [graph.safety(place, c) ** 4 * (0.1 + graph.stays[place, c]) for c in actions]
-            command = (
-                "wait"
-                if "wait" in actions and rng.random() < 0.8
-                else rng.choices(actions, odds)[0]
-            )
+            command = idle_command(actions, rollout.at.place, graph, rng)
         assert command is not None
         self.examples.append((seen._replace(actions=actions), command))
         return command

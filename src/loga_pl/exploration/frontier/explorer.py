@@ -12,23 +12,26 @@ from loga_pl.envs.experience import Observation, Order, Restart, Step
 from loga_pl.exploration.explorer import Context, Explorer
 from loga_pl.exploration.frontier import plans
 from loga_pl.exploration.frontier.archive import Archive, Cell
-from loga_pl.exploration.frontier.demonstrations import Demonstrations
-from loga_pl.exploration.frontier.demonstrator import Demonstrator
+from loga_pl.exploration.frontier.demonstrations import Demonstration, Demonstrations
+from loga_pl.exploration.frontier.demonstrator import Demonstrator, idle_command
 from loga_pl.exploration.frontier.graph import TransitionGraph
 from loga_pl.exploration.frontier.planner import draw_plan
 from loga_pl.exploration.frontier.plans import Plan
-from loga_pl.exploration.frontier.proofreading import proofread
 from loga_pl.exploration.frontier.reading import belongings, change, is_victory, sights
+from loga_pl.exploration.frontier.replaying import demonstrate, proofread
 from loga_pl.exploration.frontier.rollout import Rollout
 from loga_pl.exploration.frontier.settings import FrontierSettings
 from loga_pl.exploration.frontier.trajectory import WON, Node, NodeTable
 from loga_pl.hashing import stable_hash
-from loga_pl.replay.batch import Examples
+from loga_pl.replay.batch import Example, Examples
 from loga_pl.state.rooms import room_name
 
 STOCHASTIC_DEMONSTRATIONS = 24  # with random game seeds; with a fixed one, the best is enough
 DEMONSTRATION_CHANCE = 0.25  # of each episode, while there is something new to demonstrate
 DEMONSTRATION_GAP = 150  # steps before another may start, so that they keep up in long episodes
+FINAL_EPISODES = (
+    3  # held back from the budget, for attempts to demonstrate the last best trajectory
+)
 
 
 def _sight(seen: Observation) -> int:
@@ -60,15 +63,24 @@ class Frontier(FrontierSettings, Explorer):
         self.demonstrations = Demonstrations(STOCHASTIC_DEMONSTRATIONS if self.stochastic else 1)
         self._rollouts: dict[int, Rollout] = {}
         self._demonstrators: dict[int, Demonstrator] = {}
-        self._rng = Random(context.seed)
+        self._rng, self._replaces = Random(context.seed), False
 
     def collect(self, play: Callable[[], int], update: int) -> int:
         """Play until the next orders would overspend."""
-        steps = 0
+        steps, self._replaces = 0, False
         self.credit += self.pace * self.context.games
-        while sum(self._costs.values()) <= self.credit:
+        held_back = max(0, self._reserve() - self._steps_to_come(update + 1))
+        while sum(self._costs.values()) <= self.credit - held_back:
             steps += play()
         return steps + (self._switch_demonstration() if self.switches_at(update) else 0)
+
+    def _steps_to_come(self, updates: int) -> int:
+        """Those that the budget has yet to grant, after this many updates."""
+        return ((self.context.budget or 10**12) - updates) * self.pace * self.context.games
+
+    def _reserve(self) -> int:
+        wanted = 0 if self.stochastic else FINAL_EPISODES * int(self.context.env["step_limit"])
+        return min(wanted, self._steps_to_come(1) // 2)
 
     def _switch_demonstration(self) -> int:
         """Imitate the best of every rank. Returns the game steps that proofreading it took."""
@@ -78,11 +90,46 @@ class Frontier(FrontierSettings, Explorer):
             return 0
         (best,) = demonstrations.best
         demonstrations.adopt([[proofread(best, self.context.env)]])
+        self._replaces = bool(before) and demonstrations.examples != before
         self.credit -= len(best.examples)
         return len(best.examples)
 
     def examples(self) -> Examples:
-        return self.demonstrations.sample(self.lesson_size, self.context.rng)
+        drawn = self.demonstrations.sample(self.lesson_size, self.context.rng)
+        return drawn._replace(replaces=self._replaces)
+
+    def final_examples(self, updates: int) -> tuple[Sequence[Example], int]:
+        gather, final = self.context.gather, Demonstrations(self.demonstrations.count)
+        final.adopt(gather(self.demonstrations.best))
+        if self.stochastic or not self.lesson_size:
+            return final.examples if self.lesson_size else (), 0
+        ranks = gather(self.archive.best.rank)
+        leads = self.context.rank == ranks.index(max(ranks))
+        own = self._final_demonstration(final, updates) if leads else None
+        (best, steps), *_ = filter(None, gather(own))
+        final.adopt([best])
+        return final.examples, steps
+
+    def _final_demonstration(
+        self, known: Demonstrations, updates: int
+    ) -> tuple[list[Demonstration], int]:
+        """The best trajectory of all, played out to its episode's end; and the steps taken."""
+        allowed, rng = self.credit + self._steps_to_come(updates), Random(updates)
+        goal, best, steps = self.archive.best, known.best, 0
+
+        def idle(seen: Observation, location: int) -> str:
+            return idle_command(seen.actions, _place(seen, location), self.graph, rng)
+
+        for _ in range(FINAL_EPISODES):
+            if not goal.before or (best and best[0].score >= goal.score):
+                break
+            tried, _ = demonstrate(goal.commands(), self.context.env, allowed - steps, idle)
+            steps += len(tried.examples)
+            best = [max([*best, tried], key=lambda each: each.score)]
+        unread = best and best == known.best and known.examples != self.demonstrations.examples
+        if unread and len(best[0].examples) <= allowed - steps:
+            return [proofread(best[0], self.context.env)], steps + len(best[0].examples)
+        return best, steps
 
     def update_losses(self, ids: np.ndarray, losses: np.ndarray) -> None:
         self.demonstrations.update_losses(ids, losses)

@@ -13,7 +13,7 @@ class FrontierSettings:
         pace: Game steps for each game between two updates, those spent returning included.
         patience: An episode is given up after this many steps of exploring that show nothing new.
         lesson_size: States to imitate in each update, on each device.
-        lesson_every: Updates between changes to what is imitated. Make the budget a multiple.
+        lesson_every: Updates between changes to what is imitated.
     """
 
     pace: int = 16

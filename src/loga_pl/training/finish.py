@@ -1,0 +1,96 @@
+"""The callback by which a run ends with an agent that has learned its explorer's best episode."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from pytorch_lightning import Callback, LightningModule, Trainer
+from torch import Tensor
+
+from loga_pl.algorithms import Algorithm
+from loga_pl.training import lightning
+from loga_pl.training.experience import Experience
+from loga_pl.training.modes import in_mode
+from loga_pl.training.ranks import on_rank_zero
+from loga_pl.training.recorder import Recorder
+
+
+class FinalImitation(Callback):
+    """It is a side branch: a run that goes on takes up the weights from before it.
+
+    So a run that a time limit or early stopping ended still resumes bit for bit.
+    """
+
+    def __init__(self, experience: Experience, recorder: Recorder) -> None:
+        self._experience, self._recorder = experience, recorder
+        self.env_steps: int | None = None  # those that it took; None while the run goes on
+        self._weights_before: dict[str, Tensor] | None = None  # if it changed them
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self._weights_before is not None:
+            pl_module.load_state_dict(self._weights_before)
+            self._forget_validation()
+        self.env_steps = self._weights_before = None
+
+    def _forget_validation(self) -> None:
+        history = self._recorder.history
+        history.validations.pop(history.updates, None)
+
+    def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if lightning.is_stopping(trainer):
+            self._finish(trainer, pl_module)
+
+    on_train_epoch_end = on_validation_start
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._finish(trainer, pl_module)
+
+    on_fit_end = on_train_end  # Lightning skips training if there is none left to do
+
+    def _finish(self, trainer: Trainer, module: LightningModule) -> None:
+        stream = self._experience.stream
+        if self.env_steps is not None or stream is None:
+            return
+        assert isinstance(module, Algorithm)
+        examples, self.env_steps = stream.collector.explorer.final_examples(stream.updates)
+        if not examples:
+            return
+
+        def imitate() -> dict[str, Tensor]:
+            with torch.enable_grad(), in_mode(module, training=True):
+                module.imitate(examples)
+            return _on_host(module)
+
+        before = _on_host(module)
+        with torch.random.fork_rng(devices=[module.device] if module.on_gpu else []):
+            after = on_rank_zero(imitate)  # on GPUs the ranks would not come to the same weights
+        if any(not torch.equal(before[name], after[name]) for name in before):
+            module.load_state_dict(after)
+            self._weights_before = before
+            self._forget_validation()
+
+    def with_weights_before(self, module: LightningModule, action: Callable[[], None]) -> None:
+        """Do `action` with the weights as they were, if they have changed."""
+        if self._weights_before is None:
+            return
+        after = _on_host(module)
+        module.load_state_dict(self._weights_before)
+        try:
+            action()
+        finally:
+            module.load_state_dict(after)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"env_steps": self.env_steps, "weights_before": self._weights_before}
+
+    def on_load_checkpoint(
+        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        """In place of `load_state_dict`, which `validate` calls too."""
+        if trainer.state.fn == "fit":
+            state = checkpoint["callbacks"][self.state_key]
+            self.env_steps, self._weights_before = state["env_steps"], state["weights_before"]
+
+
+def _on_host(module: LightningModule) -> dict[str, Tensor]:
+    return {name: value.to("cpu", copy=True) for name, value in module.state_dict().items()}
