@@ -2,12 +2,17 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from operator import index
 from typing import Any
 
 from loga_pl.errors import UserError
 from loga_pl.hashing import stable_hash
 from loga_pl.state.base import Probe, StateHash, View
 from loga_pl.state.rooms import heading, lines_of, room_name
+
+# Algorithm 1 walks every path of `depth` moves, and holds a copy of the game for each command
+# that it tries on the way. In Zork I each level takes four or five times as much as the last.
+MAX_DEPTH = 5
 
 Location = tuple[str, tuple[tuple[str, "str | Location"], ...]]
 """A room's name, and what lies in each direction that leads somewhere."""
@@ -49,14 +54,17 @@ class LocationGraph(StateHash):
     """h(po1), of the location, and h(po2), of the last look at every location (Eqs. 4 to 6).
 
     Args:
-        depth: How many moves away Algorithm 1 looks to tell rooms of one name apart.
+        depth: How many moves away Algorithm 1 looks to tell rooms of one name apart, 1 to 5.
         cur_room: Give the agent h(po1).
         last_look: Give the agent h(po2).
     """
 
     def __init__(self, depth: int = 1, cur_room: bool = True, last_look: bool = True) -> None:
-        if type(depth) is not int or depth < 1:
-            raise UserError(f"The location graph's depth must be at least 1, not {depth!r}.")
+        if type(depth) is not int or not 1 <= depth <= MAX_DEPTH:
+            raise UserError(
+                f"The location graph's depth must be from 1 to {MAX_DEPTH}, not {depth!r}. "
+                "Each level multiplies a step's time and memory by the number of exits."
+            )
         if not (cur_room or last_look):
             raise UserError(
                 "cur_room and last_look are both false, which leaves no hash. "
@@ -97,4 +105,7 @@ class LocationGraph(StateHash):
         return {"last_looks": list(self._last_looks.items())}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._last_looks = dict(state["last_looks"])
+        try:
+            self._last_looks = {index(place): index(look) for place, look in state["last_looks"]}
+        except (KeyError, TypeError, ValueError) as error:
+            raise UserError("The saved location graph is not a list of pairs of hashes.") from error
