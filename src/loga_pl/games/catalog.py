@@ -1,6 +1,7 @@
 """Find a story by name or path: bundled, in `LOGA_PL_GAMES`, in the cache, or by download."""
 
 import csv
+import json
 import logging
 import os
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from loga_pl.errors import UserError, did_you_mean
-from loga_pl.games.profile import Profile, read_profile
+from loga_pl.games.profile import Profile, find_profile, read_profile
 from loga_pl.games.storyfile import StoryFile
 
 BUNDLED = Path(__file__).with_name("bundled")
@@ -35,6 +36,15 @@ class Story:
     file: StoryFile = field(repr=False)
     profile: Profile | None = field(repr=False)
     """None for a suite game, which Jericho's bindings describe."""
+    profile_path: Path | None = field(default=None, repr=False)
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for stories that play and score alike: the checksum, and what any profile says."""
+        if self.profile is None:
+            return self.checksum
+        described = json.dumps([self.checksum, self.profile.rules()], sort_keys=True)
+        return sha256(described.encode()).hexdigest()
 
     @property
     def training_steps(self) -> int | None:
@@ -144,11 +154,6 @@ def _open(path: Path, spec: str, expected: SuiteGame | None = None) -> Story:
     for game in suite().values():
         if game.checksum == checksum:
             return Story(game.name, path, game.max_score, checksum, spec, file, None)
-    profile_path = path.with_suffix(".yaml")
-    if not profile_path.exists():
-        raise UserError(
-            f"{path} is not a release that Jericho recognises, so its score cannot be read. "
-            f"Describe it in a profile, {profile_path} (see docs/own-story.md)."
-        )
+    profile_path = find_profile(path)
     profile = read_profile(profile_path, file)
-    return Story(path.stem, path, profile.max_score, checksum, spec, file, profile)
+    return Story(path.stem, path, profile.max_score, checksum, spec, file, profile, profile_path)

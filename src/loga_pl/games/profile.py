@@ -1,12 +1,12 @@
 """A profile tells us what Jericho's bindings would, for a story that Jericho does not know."""
 
+import glob
 import re
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from loga_pl.config_files import read_yaml
 from loga_pl.errors import UserError, did_you_mean
 from loga_pl.games.storyfile import StoryFile
 
@@ -29,19 +29,49 @@ class Profile:
     seed: int = 1
     training_steps: int | None = None
 
+    def rules(self) -> dict[str, Any]:
+        """The fields that decide play or scores, in one spelling for profiles that play alike.
+
+        Defaults are left out, so that a field added later changes no story's fingerprint.
+        """
+        # `watched_globals` keeps its order, which the `WorldState` hash depends on.
+        tidy = replace(
+            self,
+            templates=tuple(sorted(set(self.templates))),
+            ignored_attributes=tuple(sorted(set(self.ignored_attributes))),
+            training_steps=None,
+        )
+        values = asdict(tidy)
+        return {f.name: values[f.name] for f in fields(self) if values[f.name] != f.default}
+
+
+def find_profile(story: Path) -> Path:
+    """The profile beside a story file, with either of YAML's extensions in any letter case."""
+    namesakes = sorted(story.parent.glob(glob.escape(story.stem) + ".*"))
+    found = [p for p in namesakes if p.stem == story.stem and p.suffix.lower() in (".yaml", ".yml")]
+    if len(found) > 1:
+        names = " and ".join(path.name for path in found)
+        raise UserError(f"{story} has more than one profile, {names}. Keep only one.")
+    if not found:
+        raise UserError(
+            f"{story} is not a release that Jericho recognises, so its score cannot be read. "
+            f"Describe it in a profile, {story.with_suffix('.yaml')} (see docs/own-story.md)."
+        )
+    return found[0]
+
 
 def read_profile(path: Path, story: StoryFile) -> Profile:
     """Raises `UserError`, naming the field, unless the profile is complete and fits `story`."""
     try:
-        values = yaml.safe_load(path.read_bytes())
-    except (OSError, yaml.YAMLError) as error:
-        raise UserError(f"Cannot read the profile {path}: {error}") from error
-    if not isinstance(values, dict):
-        raise UserError(f"The profile {path} must be a mapping of fields to values.")
+        values = read_yaml(path)
+    except OSError as error:
+        raise UserError(f"Cannot read the profile {path}: {error.strerror}.") from error
     known = {field.name: field for field in fields(Profile)}
     for name in values:
         if name not in known:
             raise UserError(f"{path}: unknown field {name!r}.{did_you_mean(str(name), known)}")
+    # A list whose items are all commented out has no value, which is as good as leaving it out.
+    values = {name: value for name, value in values.items() if value is not None}
     for name, field in known.items():
         if field.default is MISSING and name not in values:
             raise UserError(f"{path}: the field {name!r} is missing.")
@@ -57,11 +87,12 @@ def _problem(name: str, value: Any, story: StoryFile) -> str | None:
         if not isinstance(value, list) or not 0 < len(value) <= MAX_TEMPLATES:
             return f"must be a list of 1 to {MAX_TEMPLATES} commands"
         return next(filter(None, (_template_problem(each, story) for each in value)), None)
+    last_global = min(240, (story.memory_bytes - story.globals_address) // 2) - 1
     low, high = {
         "max_score": (1, 32767),
-        "score_global": (0, 239),
-        "end_global": (0, 239),
-        "watched_globals": (0, 239),
+        "score_global": (0, last_global),
+        "end_global": (0, last_global),
+        "watched_globals": (0, last_global),
         "player_object": (1, len(story.object_names) - 1),
         "ignored_attributes": (0, 8 * story.attribute_bytes - 1),
         "seed": (1, 2**31 - 1),
@@ -73,7 +104,8 @@ def _problem(name: str, value: Any, story: StoryFile) -> str | None:
         return f"must be a list of at most {MAX_WATCHED} numbers"
     for number in value:
         if type(number) is not int or not low <= number <= high:
-            return f"takes whole numbers from {low} to {high}, not {number!r}"
+            hint = ": leave the quotes out" if isinstance(number, str) and number.isdigit() else ""
+            return f"takes whole numbers from {low} to {high}, not {number!r}{hint}"
     return None
 
 
