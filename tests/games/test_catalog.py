@@ -13,11 +13,12 @@ import yaml
 from loga_pl import TextGameEnv
 from loga_pl.cli.games import main
 from loga_pl.errors import UserError
-from loga_pl.games import catalog
+from loga_pl.games import catalog, emulator
 from loga_pl.games.catalog import find_game
 
 STORY = (catalog.BUNDLED / "tidemill.z5").read_bytes()
 PROFILE = yaml.safe_load((catalog.BUNDLED / "tidemill.yaml").read_text())
+FINGERPRINT = "db4dcec30830eb7a7d8046793b6913e4e2e70b1a83494fdc70a16d8f5e4bf271"
 
 
 def own_story(folder, data=STORY, **changes):
@@ -69,8 +70,11 @@ def test_an_unknown_name_gets_near_matches():
         (STORY[:9000] + b"damage" + STORY[9006:], "is damaged"),
         (patched(int.from_bytes(STORY[6:8]), b"\x8c\xff\xff"), "hangs, halts or quits"),
         (patched(int.from_bytes(STORY[6:8]), b"\xba"), "hangs, halts or quits"),
+        (patched(0, b"\3\1"), "bytes swapped"),
+        (patched(0x1A, b"\0\0")[:0x36] + b"\xff\0" + STORY[0x38:60000], "makes no sense"),
+        (patched(0x0C, (int.from_bytes(STORY[14:16]) - 1).to_bytes(2)), "makes no sense"),
     ],
-    ids=["empty", "stub", "cut", "prose", "zeros", "v6", "damaged", "loops", "quits"],
+    ids=lambda each: each if isinstance(each, str) else "",
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, data, cause):
     with pytest.raises(UserError, match=rf"mine\.z5.*{cause}"):
@@ -95,7 +99,7 @@ def test_another_release_under_a_suite_name_is_refused(tmp_path, monkeypatch):
 
 
 def test_a_story_with_buggy_code_cannot_crash_the_process(tmp_path, capfd):
-    chooser, faults = random.Random(0), 0
+    chooser, played, faults = random.Random(0), 0, 0
     start = int.from_bytes(STORY[6:8])
     for _ in range(25):
         data = bytearray(patched(0, b""))
@@ -104,16 +108,46 @@ def test_a_story_with_buggy_code_cannot_crash_the_process(tmp_path, capfd):
         try:
             env = TextGameEnv(own_story(tmp_path, bytes(data)))
         except UserError:
-            faults += 1
             continue
+        played += 1
         _, info = env.reset()
         for _ in range(8):
             *_, terminated, truncated, info = env.step(chooser.choice(info["valid_actions"]))
             if terminated or truncated:
                 break
         faults += env.finder.stats()["faults"]
+    assert played >= 15
     assert faults
     assert capfd.readouterr() == ("", "")
+
+
+def starting_with(program: bytes) -> bytes:
+    """The bundled story, whose first call now goes to a routine of these instructions."""
+    data = bytearray(patched(int.from_bytes(STORY[6:8]) + 2, (len(STORY) // 4).to_bytes(2)))
+    data += (b"\0" + program).ljust(64, b"\0")
+    data[0x1A:0x1C] = (len(data) // 4).to_bytes(2)
+    return bytes(data)
+
+
+def test_a_story_that_overwrites_its_header_cannot_hide_an_endless_text(tmp_path):
+    """Frotz keeps the first table of abbreviations, whatever the header later says."""
+    table, text = int.from_bytes(STORY[0x18:0x1A]), 0x1500
+    stores = {table: text // 2, text: 0x8405, 0x18: table + 2}  # The first now holds itself.
+    program = b"".join(
+        b"\xe1\x13" + at.to_bytes(2) + b"\0" + stores[at].to_bytes(2) for at in stores
+    )
+    # The text ends in a letter that is not ASCII, which leaves the printing to Frotz.
+    program += b"\xb2\x04\x05\x98\xa5\xba"
+    with pytest.raises(UserError, match="hangs, halts or quits"):
+        TextGameEnv(own_story(tmp_path, starting_with(program)))
+
+
+def test_a_look_that_hangs_does_not_lengthen_every_trial(tmp_path):
+    read_a_key, loop = b"\xf6\x7f\x01\x00", b"\x8c\xff\xff"
+    story = find_game(own_story(tmp_path, starting_with(read_a_key + loop)))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(emulator.Emulator, "_check_profile", lambda *_: None)
+        assert emulator.Emulator(story).trial_budget < emulator.PLAY_BUDGET
 
 
 def test_ones_own_story_scores_by_its_profile(tmp_path):
@@ -136,6 +170,7 @@ def test_a_watched_global_makes_its_changes_count(tmp_path):
         ({"max_score": None}, "'max_score' is missing"),
         ({"max_scor": 5}, "unknown field 'max_scor'. Did you mean max_score"),
         ({"max_score": 0}, "max_score takes whole numbers from 1"),
+        ({"max_score": "50"}, "leave the quotes out"),
         ({"player_object": 999}, "player_object takes"),
         ({"watched_globals": 3}, "watched_globals must be a list"),
         ({"templates": []}, "templates must be a list"),
@@ -148,6 +183,55 @@ def test_a_watched_global_makes_its_changes_count(tmp_path):
 def test_a_wrong_profile_is_refused_by_field(tmp_path, changes, message):
     with pytest.raises(UserError, match=message):
         TextGameEnv(own_story(tmp_path, **changes))
+
+
+def test_a_global_beyond_the_storys_memory_is_refused(tmp_path):
+    data = patched(0x0C, (int.from_bytes(STORY[14:16]) - 60).to_bytes(2))
+    with pytest.raises(UserError, match="watched_globals takes whole numbers from 0 to 29"):
+        find_game(own_story(tmp_path, data, watched_globals=[200]))
+
+
+def test_a_profile_may_leave_a_list_empty_but_not_repeat_a_field(tmp_path):
+    story, profile = own_story(tmp_path), tmp_path / "mine.yaml"
+    text = profile.read_text()
+    profile.write_text(text + "watched_globals:\n  # - 3\n")
+    assert find_game(story).profile.watched_globals == ()
+    profile.write_text("max_score: 5\n" + text)
+    with pytest.raises(UserError, match=r"mine\.yaml, line \d+: 'max_score' is set twice"):
+        find_game(story)
+
+
+@pytest.mark.parametrize("name", ["mine.yml", "mine.YML"])
+def test_a_profile_may_have_either_extension_but_not_both(tmp_path, name):
+    story = own_story(tmp_path, score_global=200)
+    (tmp_path / "mine.yaml").rename(tmp_path / name)
+    (tmp_path / "mine.old.yaml").touch()
+    with pytest.raises(UserError, match=f"{name}: score_global is not"):
+        TextGameEnv(story)
+    own_story(tmp_path)
+    with pytest.raises(UserError, match="more than one profile"):
+        find_game(story)
+
+
+def test_a_fingerprint_follows_all_that_decides_play_and_nothing_else(tmp_path):
+    def fingerprint(data=STORY, **changes):
+        return find_game(own_story(tmp_path, data, **changes)).fingerprint
+
+    # Checkpoints hold it, so it never changes. The copy has no comments, and its keys are sorted.
+    assert fingerprint() == find_game("tidemill").fingerprint == FINGERPRINT
+    templates = PROFILE["templates"]
+    for same in ({"training_steps": 1}, {"seed": 1}, {"templates": templates[::-1] * 2}):
+        assert fingerprint(**same) == FINGERPRINT
+    assert fingerprint(ignored_attributes=[1, 2]) == fingerprint(ignored_attributes=[2, 1])
+    edits = dict.fromkeys(("max_score", "score_global", "end_global", "player_object"), 2)
+    edits |= {"seed": 2, "templates": templates[1:]}
+    edits |= {"watched_globals": [3], "ignored_attributes": []}
+    others = {fingerprint(**{name: value}) for name, value in edits.items()}
+    assert len(others | {FINGERPRINT, fingerprint(patched(0, b""))}) == len(edits) + 2
+
+
+def test_a_suite_games_fingerprint_is_its_checksum(suite):
+    assert find_game("zork1").fingerprint == catalog.suite()["zork1"].checksum
 
 
 @pytest.fixture

@@ -7,16 +7,21 @@ import jericho
 import pytest
 
 from loga_pl import TextGameEnv
+from loga_pl.errors import UserError
 from loga_pl.games import catalog
 from loga_pl.games.emulator import Emulator
 from loga_pl.state import WorldState
+from tests.games.marks import slow_but
 
 
 def memory(scene) -> bytes:
     return scene.state[-scene.emulator.story.file.memory_bytes :]
 
 
-@pytest.mark.parametrize("game", catalog.suite())
+# One of each Z-machine version that the suite has, from both Infocom and Inform.
+@pytest.mark.parametrize(
+    "game", slow_but(catalog.suite(), "zork1", "trinity", "pentari", "enter", "lostpig")
+)
 def test_a_walkthrough_plays_as_in_jericho_and_trials_agree(suite, game):
     story = catalog.find_game(game)
     stock, emulator = jericho.FrotzEnv(str(story.path)), Emulator(story)
@@ -30,6 +35,7 @@ def test_a_walkthrough_plays_as_in_jericho_and_trials_agree(suite, game):
         scene = emulator.play(scene, command)
         text, _, done, info = stock.step(command)
         assert (trial.state, trial.text, trial.status) == (scene.state, scene.text, scene.status)
+        assert emulator.restore(scene.state, text, scene.status).state == scene.state
         assert (scene.score, scene.ended) == (info["score"], done)
         if done:
             break  # Jericho runs on past a story's `quit`.
@@ -86,7 +92,7 @@ def test_recorded_faults_end_the_episode_and_nothing_else(cases, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-@pytest.mark.parametrize("game", ["zork1", "detective", "inhumane"])
+@pytest.mark.parametrize("game", slow_but(["zork1", "detective", "inhumane"], "zork1"))
 def test_world_state_separates_states_as_jerichos_hash_does(suite, game):
     env, chooser = TextGameEnv(game, state_hash=WorldState(), step_limit=15), random.Random(0)
     stock = jericho.FrotzEnv(str(env.story.path))
@@ -101,3 +107,27 @@ def test_world_state_separates_states_as_jerichos_hash_does(suite, game):
         over = terminated or truncated
     ours, theirs = map(set, zip(*pairs, strict=True))
     assert 10 < len(ours) == len(theirs) == len(set(pairs)) < len(pairs)
+
+
+@pytest.mark.parametrize("command", ["OPEN MAILBOX", "  Open  mailbox ", "open mailbox?"])
+def test_a_synonym_is_found_however_the_command_is_typed(suite, command):
+    env = TextGameEnv("zork1")
+    valid = env.reset()[1]["valid_actions"]
+    assert env.synonym(command, valid) == "open mailbox"
+    assert env.synonym("open mailbox", ["north", command]) == command
+    assert "leaflet" in env.step(command)[0]["feedback"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["north\0south", "north\n", "caf\xe9", "\\help", "n" * 150, "n" * 10**6, None, ["north"]],
+    ids=lambda command: ascii(command)[:16],
+)
+def test_synonym_refuses_what_step_refuses(command):
+    env = TextGameEnv()
+    env.reset()
+    with pytest.raises(UserError) as by_step:
+        env.step(command)
+    with pytest.raises(UserError) as by_synonym:
+        env.synonym(command, ["north"])
+    assert str(by_synonym.value) == str(by_step.value)

@@ -13,6 +13,7 @@ from loga_pl.games import finder as finder_module
 from loga_pl.games.catalog import find_game
 from loga_pl.games.emulator import Emulator
 from loga_pl.games.finder import Finder
+from tests.games.marks import slow_but
 
 
 def play(emulator, commands):
@@ -26,10 +27,13 @@ def effects(scene, commands):
     return {scene.after(command).effect for command in commands} - {0}
 
 
-def test_recorded_effects_are_offered(cases):
+@pytest.mark.parametrize(
+    "games", [["zork3"], pytest.param(PAPER_GAMES, marks=pytest.mark.slow)], ids=["one", "all"]
+)
+def test_recorded_effects_are_offered(cases, games):
     """Run with -s to see the counts."""
     all_offered = all_wanted = 0
-    for game in PAPER_GAMES:
+    for game in games:
         story = find_game(game)
         stock, finder = Stock(story), Finder(Emulator(story))
         walkthrough, offered, wanted = stock.env.get_walkthrough(), 0, 0
@@ -45,10 +49,11 @@ def test_recorded_effects_are_offered(cases):
         print(f"{game}: {offered} of {wanted}")
         assert offered >= 0.98 * wanted, game
         all_offered, all_wanted = all_offered + offered, all_wanted + wanted
-    assert all_offered >= 0.99 * all_wanted
+    if games == PAPER_GAMES:
+        assert all_offered >= 0.99 * all_wanted
 
 
-@pytest.mark.parametrize("game", PAPER_GAMES)
+@pytest.mark.parametrize("game", slow_but(PAPER_GAMES, "zork1"))
 def test_a_full_memory_hides_no_step_of_the_walkthrough(suite, game):
     """The whole walkthroughs take many minutes, so they are played only with LOGA_PL_LONG=1."""
     length = None if os.environ.get("LOGA_PL_LONG") else 40
@@ -83,7 +88,7 @@ def test_a_change_in_another_room_makes_an_old_command_work(suite):
     assert "turn bolt with wrench" in finder.valid_actions(after)
 
 
-@pytest.mark.parametrize("game", ["tidemill", "zork1"])
+@pytest.mark.parametrize("game", slow_but(["tidemill", "zork1"], "tidemill"))
 def test_memory_changes_no_answer_in_random_play(request, game):
     if game != "tidemill":
         request.getfixturevalue("suite")

@@ -18,6 +18,7 @@ from loga_pl.games.emulator import Emulator
 from loga_pl.games.grammar import DIRECTIONS
 from loga_pl.state import LocationGraph, TrueRoomGraph, WorldState
 from loga_pl.state.rooms import room_name
+from tests.games.marks import slow_but
 
 TO_STRONGROOM = ["north", "west", "turn wheel", "east", "down", "east", "north", "west"]
 
@@ -125,8 +126,25 @@ def test_flags_choose_the_agents_hashes_and_info_keeps_both():
         assert info["map_hash"] == both["map_hash"]
     with pytest.raises(UserError, match="leaves no hash"):
         LocationGraph(cur_room=False, last_look=False)
-    with pytest.raises(UserError, match="depth"):
-        LocationGraph(depth=0)
+
+
+@pytest.mark.parametrize("depth", [0, 6, 50, 1.5, True])
+def test_a_depth_out_of_range_is_refused_at_once(depth):
+    with pytest.raises(UserError, match="depth must be from 1 to 5"):
+        LocationGraph(depth)
+
+
+def test_the_greatest_depth_plays():
+    assert infos(TextGameEnv(state_hash=LocationGraph(5)), ["north"])[1]["room"] == "Landing"
+
+
+@pytest.mark.parametrize("state", [{}, None, {"last_looks": [[1]]}, {"last_looks": [["a", 2]]}])
+def test_a_malformed_saved_graph_is_refused(state):
+    graph = LocationGraph()
+    graph.load_state_dict({"last_looks": [[1, 2]]})
+    with pytest.raises(UserError, match="saved location graph"):
+        graph.load_state_dict(state)
+    assert graph.state_dict() == {"last_looks": [(1, 2)]}
 
 
 def test_the_oracles_know_the_true_room_and_the_true_state():
@@ -161,7 +179,7 @@ def test_room_names(look, name):
     assert room_name(look) == name
 
 
-@pytest.mark.parametrize("game", catalog.suite())
+@pytest.mark.parametrize("game", slow_but(catalog.suite(), *PAPER_GAMES))
 def test_rooms_get_names_along_each_walkthrough(suite, game):
     story = catalog.find_game(game)
     emulator = Emulator(story)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from loga_pl.errors import UserError
+from loga_pl.games import saved
 from loga_pl.games.bindings import Frotz
 from loga_pl.games.catalog import Story
 from loga_pl.games.zmachine import Outcome, Rules, Status, lib
@@ -57,10 +58,19 @@ class Scene:
         return self.status >= Status.FAULT
 
     def effects_of(self, commands: Sequence[str]) -> list[int]:
-        """Each `after(command).effect`, without the cost of keeping new scenes."""
+        """Each `after(command).effect`. Refuses a command that `Emulator.play` would refuse."""
+        for command in commands:
+            _require_text(command)
+        outcomes = self.outcomes_of(commands)
+        for command, outcome in zip(commands, outcomes, strict=True):
+            self.emulator.require_room(command, outcome.status)
+        return [outcome.effect for outcome in outcomes]
+
+    def outcomes_of(self, commands: Sequence[str]) -> "list[Scene | Outcome]":
+        """The `effect` and `status` of each `after(command)`, without keeping new scenes."""
         known = self._after
-        fresh = iter(self.emulator.effects(self, [each for each in commands if each not in known]))
-        return [known[each].effect if each in known else next(fresh) for each in commands]
+        fresh = iter(self.emulator.outcomes(self, [each for each in commands if each not in known]))
+        return [known[each] if each in known else next(fresh) for each in commands]
 
     def variables(self) -> tuple[int, ...]:
         """Hidden state: the story's global variables."""
@@ -96,8 +106,9 @@ class Emulator:
         self._rules = _rules(story, self.frotz)
         lib.machine_set_rules(self.machine, ctypes.byref(self._rules))
         self.trial_budget = PLAY_BUDGET
-        opening.after("look")
-        self.trial_budget = _TRIAL_BUDGET_BASE + _TRIAL_BUDGET_LOOKS * self._outcome.cost
+        # A `look` that hangs would otherwise let every trial hang a hundred times as long.
+        look_cost = 0 if opening.after("look").faulted else self._outcome.cost
+        self.trial_budget = _TRIAL_BUDGET_BASE + _TRIAL_BUDGET_LOOKS * look_cost
         if story.profile:
             self._check_profile(opening)
 
@@ -113,21 +124,29 @@ class Emulator:
         return self.restore(*self._opening[1:])
 
     def restore(self, state: bytes, text: str, status: int = Status.WAITING) -> Scene:
+        """The scene with this `state`. Raises `UserError` unless the emulator can safely run it."""
         if len(state) != self.state_bytes:
             raise UserError(f"That saved game is not one of {self.story.name}.")
+        if problem := lib.snapshot_problem(self.machine, state):
+            raise saved.damaged("game", problem.decode())
+        if not Status.WAITING <= status <= Status.ENDED:
+            raise saved.damaged("game", "it is neither waiting for input nor over")
         score = lib.machine_load(self.machine, state)
         return Scene(self, state, text, Outcome(score=score, status=status))
 
     def play(self, scene: Scene, command: str) -> Scene:
         """Make a move, with Jericho's own interpreter."""
-        if not isinstance(command, str):
-            raise UserError(f"A command is a string, not {command!r}.")
+        _require_text(command)
         lib.machine_play(
             self.machine, scene.state, _encode(command), PLAY_BUDGET, self._state, self._outcome_ref
         )
-        if self._outcome.status == Status.TOO_LONG:
-            raise UserError(f"The command {command!r} is too long for {self.story.name}.")
+        self.require_room(command, self._outcome.status)
         return self._result(scene)
+
+    def require_room(self, command: str, status: int) -> None:
+        """Raises `UserError` if `status` says that `command` overflows the story's input line."""
+        if status == Status.TOO_LONG:
+            raise UserError(f"The command {command!r} is too long for {self.story.name}.")
 
     def attempt(self, scene: Scene, command: str, idle: bool = False) -> Scene:
         """Try a command in the fast loop. What an `idle` one reads becomes the background."""
@@ -142,12 +161,12 @@ class Emulator:
         )
         return self._result(scene)
 
-    def effects(self, scene: Scene, commands: list[str]) -> list[int]:
-        """For the finder's own commands, which are in lower case."""
-        count, packed = len(commands), "\0".join(commands).encode()
-        effects = (ctypes.c_uint64 * count)()
-        lib.machine_effects(self.machine, scene.state, packed, count, self.trial_budget, effects)
-        return effects[:]
+    def outcomes(self, scene: Scene, commands: list[str]) -> list[Outcome]:
+        """Try commands in the fast loop, keeping neither their replies nor where they lead."""
+        count, packed = len(commands), b"\0".join(map(_encode, commands))
+        outcomes = (Outcome * count)()
+        lib.machine_effects(self.machine, scene.state, packed, count, self.trial_budget, outcomes)
+        return outcomes[:]
 
     def nearby(self, scene: Scene) -> list[Thing]:
         """Hidden state: the player's room, then everything in it, in order of number."""
@@ -199,7 +218,7 @@ class Emulator:
         """A wrong `score_global` would score 0 for ever, so see that the story reports it."""
         story = self.story
         assert story.profile
-        where = story.path.with_suffix(".yaml")
+        where = story.profile_path
         if opening.after("look").ended:
             raise UserError(f"{where}: end_global must be 0 while the game goes on, but is not.")
         if "score" not in story.file.dictionary or not opening.after("score").text.strip():
@@ -229,6 +248,11 @@ def _rules(story: Story, frotz: Frotz) -> Rules:
         for i, number in enumerate(profile.watched_globals):
             rules.watched[i] = first + 2 * number
     return rules
+
+
+def _require_text(command: object) -> None:
+    if not isinstance(command, str):
+        raise UserError(f"A command is a string, not {command!r}.")
 
 
 @lru_cache(maxsize=4096)

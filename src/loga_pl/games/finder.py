@@ -1,15 +1,18 @@
 """Find the valid actions: one readable command for each distinct change to the world."""
 
 import ctypes
-from typing import Literal, get_args
+import re
+from itertools import chain
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from loga_pl.errors import UserError, did_you_mean
 from loga_pl.games import saved
-from loga_pl.games.actions import Action, fill, split_actions
+from loga_pl.games.actions import Action, fill, has_objects, split_actions
 from loga_pl.games.emulator import Emulator, Scene, Thing
 from loga_pl.games.grammar import arrange_templates, spell_directions
+from loga_pl.games.marking import marker
 from loga_pl.games.nouns import Nouns
 from loga_pl.games.storyfile import StoryFile
 from loga_pl.games.topics import topic_keys
@@ -23,6 +26,8 @@ MAX_ANSWERS = 200_000
 _LAYOUT = 12_582_912  # Change it with the records in memo.h, so that saved memories are dropped.
 _MAX_FINDINGS = 2**16
 _META_VERB = 0x02
+_COMMAND = r"[\t -\[\]-~]{1,256}"  # What can be typed, and the marks around its objects.
+_ANSWER = re.compile(rf"{_COMMAND}(?:\n{_COMMAND})*")
 
 
 class Finder:
@@ -72,7 +77,7 @@ class Finder:
             self._forget()
         look, inventory = scene.after("look"), scene.after("inventory")
         words = self._nouns.vocabulary(look.text, inventory.text)
-        effects = scene.effects_of(self._always)
+        effects = [outcome.effect for outcome in scene.outcomes_of(self._always)]
         idle_effect = look.effect if look.effect == inventory.effect else 0
         look_effect = look.effect if self.action_set == "extended" else idle_effect
         # The heading tells light from dark, which the object table may not.
@@ -83,7 +88,8 @@ class Finder:
         key = stable_hash(seen + self.emulator.nearby_bytes(scene))
 
         known: int = lib.search_recall(self._search_ref, scene.state, key)
-        if known >= 0:
+        # Loading cannot tell every answer's number from a mask, so some are first checked here.
+        if 0 <= known < len(self._answers):
             self._hits += 1
             return split_actions(self._answers[known])
         self._search.idle_effect = idle_effect
@@ -152,11 +158,16 @@ class Finder:
 
     def _forget(self) -> None:
         """Emptying the memory when it is full is what bounds it."""
-        self._memo = np.zeros(MEMORY_WORDS, "<u8")
-        self._memo[0] = lib.memo_header_words()
-        self._search.words, self._search.capacity = self._memo.ctypes.data, MEMORY_WORDS
-        self._answers: list[str] = []
-        self._answer_ids: dict[str, int] = {}
+        memo = np.zeros(MEMORY_WORDS, "<u8")
+        memo[0] = lib.memo_header_words()
+        self._adopt(memo, np.zeros(0, np.uint8), [])
+
+    def _adopt(self, memo: np.ndarray, uses: np.ndarray, answers: list[str]) -> None:
+        """`uses` is what the check found each loaded word of `memo` to be."""
+        self._memo, self._uses, self._answers = memo, uses, answers
+        self._answer_ids = {text: i for i, text in enumerate(answers)}
+        self._search.words, self._search.capacity = memo.ctypes.data, len(memo)
+        self._search.uses, self._search.loaded = uses.ctypes.data, len(uses)
 
     def stats(self) -> dict[str, int]:
         """Totals: `calls`, the `hits` among them, and the `faults` of any command, even a probe."""
@@ -168,16 +179,39 @@ class Finder:
         return saved.pack("finder", fields, self._memo[: self._memo[0]].data)
 
     def load_state_dict(self, data: bytes) -> None:
+        """Raises `UserError`, and changes nothing, if `data` is damaged."""
         fields, words = saved.unpack("finder", data)
+        # The memory is only a cache: one made for other templates is dropped, not refused.
+        if fields["layout"] == self._layout():
+            answers = self._read_answers(fields["answers"])
+            self._adopt(*self._read_memo(words, len(answers)), answers)
+        else:
+            self._forget()
         stats = fields["stats"]
         self._calls, self._hits = stats["calls"], stats["hits"]
         self._fault_offset = stats["faults"] - self.emulator.faults
-        self._forget()
-        # The memory is only a cache: one made for other templates is dropped, not refused.
-        if fields["layout"] == self._layout():
-            self._memo[: len(words) // 8] = np.frombuffer(words, "<u8")
-            self._answers = fields["answers"]
-            self._answer_ids = {text: i for i, text in enumerate(self._answers)}
+
+    def _read_memo(self, words: memoryview, answers: int) -> tuple[np.ndarray, np.ndarray]:
+        count, odd_bytes = divmod(len(words), 8)
+        if odd_bytes or count > MEMORY_WORDS:
+            raise saved.damaged("finder", f"no memory is {len(words):,} bytes long")
+        memo, uses = np.zeros(MEMORY_WORDS, "<u8"), np.zeros(count, np.uint8)
+        memo[:count] = np.frombuffer(words, "<u8")
+        machine = self.emulator.machine
+        if problem := lib.memo_problem(machine, memo.ctypes.data, uses.ctypes.data, count, answers):
+            raise saved.damaged("finder", problem.decode())
+        return memo, uses
+
+    def _read_answers(self, answers: list[Any]) -> list[str]:
+        """Older finders saved commands without marking their objects, so those are marked now."""
+        if not all(isinstance(text, str) and _ANSWER.fullmatch(text) for text in answers):
+            raise saved.damaged("finder", "an answer is not a list of commands")
+        templates = chain(self._always, ["look"], *self._templates)
+        mark = marker(templates, lambda name: name == "all" or self._nouns.is_name(name))
+        return [
+            text if has_objects(text) else "\n".join(map(mark, text.split("\n")))
+            for text in answers
+        ]
 
     def _layout(self) -> int:
         story = self.emulator.story

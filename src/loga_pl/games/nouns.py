@@ -44,7 +44,7 @@ class Nouns:
             self._known -= {word[: file.word_length] for word in (*DIRECTIONS, "above", "below")}
         self.words_in = lru_cache(maxsize=4096)(self._words_in)
         self.vocabulary = lru_cache(maxsize=2**14)(self._vocabulary)
-        self._may_name = lru_cache(maxsize=2**14)(self._is_name)
+        self._may_name = lru_cache(maxsize=2**14)(self._is_noun)
         self._names = [_WORD.findall(name.lower()) for name in file.object_names]
         self._named: dict[str, list[int]] = {}
         for number, words in enumerate(self._names):
@@ -69,7 +69,7 @@ class Nouns:
         """The naming words of `texts`, in a fixed order."""
         return " ".join(sorted({word for text in texts for word in self.words_in(text)}))
 
-    def _is_name(self, word: str) -> bool:
+    def _is_noun(self, word: str) -> bool:
         # The dictionary spends two of its letters on a digit or a hyphen.
         room, cut = self._file.word_length, ""
         for letter in word:
@@ -78,6 +78,13 @@ class Nouns:
                 break
             cut += letter
         return cut in self._known and word not in _NEVER_NAMES and not word.isdigit()
+
+    def is_name(self, name: str) -> bool:
+        """Whether `identify` could ever call something this."""
+        if " " in name:
+            owners = self._named.get(name.partition(" ")[0], ())
+            return any(name in self._names_of(number)[1] for number in owners)
+        return self._may_name(name)
 
     def _find_names(self, number: int) -> tuple[str, list[str]]:
         """The word that best names an object, and all the ways its short name gives to say it."""

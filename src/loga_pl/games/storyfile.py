@@ -51,8 +51,12 @@ class StoryFile:
             all(HEADER_BYTES <= address < self.memory_bytes for address in in_memory)
             and self.memory_bytes <= self.start_address < length - 1
             and HEADER_BYTES <= self.word(0x08) < length
+            and self.globals_address + 6 <= self.memory_bytes  # The three of the status line.
+            and self.word(0x36) + 8 <= length  # Frotz reads this table as it opens the file.
         ):
             return "is not a Z-machine story file: its header makes no sense"
+        if self.version == 3 and data[1] & 1:
+            return "has its bytes swapped, by its own header"
         if len(data) < length:
             return f"is truncated: it has {len(data)} of its {length} bytes"
         if self.word(0x1C) not in (0, sum(data[HEADER_BYTES:length]) % 0x10000):

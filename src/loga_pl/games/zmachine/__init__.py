@@ -43,6 +43,8 @@ class Search(c.Structure):
     _fields_ = (
         ("words", c.c_void_p),
         ("capacity", c.c_uint64),
+        ("uses", c.c_void_p),
+        ("loaded", c.c_uint64),
         ("templates", c.POINTER(c.c_char_p) * 3),
         ("template_count", c.c_int32 * 3),
         ("remember", c.c_int32),
@@ -62,8 +64,20 @@ class Finding(c.Structure):
     )
 
 
+def check_size(library: c.CDLL, struct: type[c.Structure]) -> None:
+    """A library built from other sources would read and write past our structs."""
+    name = f"sizeof_{struct.__name__}"
+    if not hasattr(library, name) or c.c_size_t.in_dll(library, name).value != c.sizeof(struct):
+        raise ImportError(
+            f"The C library's {struct.__name__} is not the size of Python's. "
+            "Build it again: pip install -e ."
+        )
+
+
 def _bind() -> c.CDLL:
     library = load("loga_pl.games.zmachine._machine")
+    for struct in (Rules, Outcome, Search, Finding):
+        check_size(library, struct)
     ref, text, int_, long, key = c.c_void_p, c.c_char_p, c.c_int, c.c_long, c.c_uint64
     for name, (result, *arguments) in {
         "snapshot_header_bytes": (c.c_size_t,),
@@ -73,6 +87,8 @@ def _bind() -> c.CDLL:
         "machine_set_rules": (None, ref, ref),
         "machine_free": (None, ref),
         "machine_start": (int_, ref, int_, text, long, ref),
+        "snapshot_problem": (text, ref, text),
+        "memo_problem": (text, ref, ref, ref, key, key),
         "machine_load": (int_, ref, text),
         "machine_try": (None, ref, text, text, long, int_, ref, ref),
         "machine_effects": (None, ref, text, text, int_, long, ref),

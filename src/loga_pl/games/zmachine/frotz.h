@@ -29,7 +29,7 @@ enum {
     X(u16, move_diff_objs) X(u16, move_diff_dest) X(int, attr_diff_cnt) X(u16, attr_diff_objs) \
     X(u16, attr_diff_nb) X(int, attr_clr_cnt) X(u16, attr_clr_objs) X(u16, attr_clr_nb)        \
     X(int, ram_diff_cnt) X(int, score) X(int, enable_buffering) X(char *, screen_buffer_ptr)   \
-    X(int, num_special_addrs) X(u16 *, special_ram_addrs)
+    X(int, num_special_addrs) X(u16 *, special_ram_addrs) X(u8, h_screen_rows)
 
 #define FROTZ_FUNCTIONS(X)                                                                     \
     X(char *, step, (const char *)) X(void, dumb_set_next_action, (const char *))              \

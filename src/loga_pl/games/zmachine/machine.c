@@ -1,5 +1,10 @@
 /* The calls that Python makes. The headers beside this file each hold one part of the work. */
+#include "check.h"
 #include "search.h"
+
+/* For Python to hold its own declarations against. */
+const size_t sizeof_Rules = sizeof(Rules), sizeof_Outcome = sizeof(Outcome),
+             sizeof_Search = sizeof(Search), sizeof_Finding = sizeof(Finding);
 
 size_t snapshot_header_bytes(void) { return sizeof(Snapshot); }
 size_t memo_header_words(void) { return FIRST_RECORD; }
@@ -39,6 +44,7 @@ Status machine_start(Machine *m, int seed, const u8 *story, long budget, Snapsho
     m->objects = word_at(memory, 0x0a);
     m->object_zero = m->objects + (is_small(m) ? 53 : 112);
     m->object_bytes = is_small(m) ? 9 : 14;
+    m->abbreviations = word_at(memory, 0x18);
     m->globals = word_at(memory, 0x0c);
     m->ram_bytes = word_at(memory, 0x0e);
     m->ignores_attribute_48 = *z->story_id == STORY_SHERLOCK;
@@ -54,6 +60,15 @@ Status machine_start(Machine *m, int seed, const u8 *story, long budget, Snapsho
     }
     save(m, to);
     return WAITING;
+}
+
+const char *snapshot_problem(const Machine *m, const Snapshot *state) {
+    return check_snapshot(m, state);
+}
+
+/* `uses` has a clear byte for each of the `count` words, and must then be kept beside them. */
+const char *memo_problem(const Machine *m, u64 *words, u8 *uses, u64 count, u64 answers) {
+    return check_memo(m, &(Memo){words, count, uses, count}, answers);
 }
 
 /* Makes `state` the one that Jericho's own functions see, and returns its score. */
@@ -73,13 +88,14 @@ void machine_try(Machine *m, const Snapshot *from, const char *command, long bud
     if (to && outcome->status < FAULT) save(m, to);
 }
 
-/* Fills `effects` for commands that follow one another in `commands`, each ending in a NUL. */
+/* Fills `outcomes` for commands that follow one another in `commands`, each ending in a NUL. */
 void machine_effects(Machine *m, const Snapshot *from, const char *commands, int count,
-                     long budget, u64 *effects) {
+                     long budget, Outcome *outcomes) {
+    m->trace.mode = UNTRACED;
     for (int i = 0; i < count; i++, commands += strlen(commands) + 1) {
-        Outcome outcome;
-        machine_try(m, from, commands, budget, 0, NULL, &outcome);
-        effects[i] = outcome.effect;
+        /* Frotz rewrites these as it reads a line, and `read_quietly` does not. */
+        m->quiet = !strpbrk(commands, "ABCDEFGHIJKLMNOPQRSTUVWXYZ?");
+        outcomes[i] = rehearse(m, from, commands, budget);
     }
 }
 

@@ -88,7 +88,8 @@ typedef struct {
     Rules rules;
     u8 *memory, *pristine;
     u32 story_bytes, ram_bytes;
-    u16 globals, objects, object_zero, object_bytes;
+    /* As the header first gave them, like Frotz: a story can overwrite its header. */
+    u16 abbreviations, globals, objects, object_zero, object_bytes;
     int version, packing, seed, ignores_attribute_48, has_usual_alphabet;
     const char *screen;
     u16 *windows;

@@ -26,10 +26,30 @@ typedef struct { u32 next, condition; u64 value[]; } Note;
 /* The notes on one subject, and a value of the subject's own. */
 typedef struct { Record record; u32 notes, visits; u64 value[]; } Topic;
 
-typedef struct { u64 *words; u64 capacity; } Memo;
+/* What a word of a loaded memory is. A topic's value and a note's later ones count as FREE. */
+typedef enum { FREE, BODY, TOPIC, CONDITION, NOTE } Use;
+
+typedef struct {
+    u64 *words, capacity;
+    u8 *uses;   /* A `Use` for each word that was loaded. */
+    u64 loaded; /* How many words were. */
+} Memo;
 
 #define AT(type, position) ((type *)(memo->words + (position)))
 #define WORDS(type) (sizeof(type) / 8)
+
+/* Whether the `words` at `position` run into no other record. A saved memory does not say how
+ * long a value is, so only a search that has asked for one can tell whether it fits. */
+static int has_room(const Memo *memo, u64 position, u64 words) {
+    if (position + words > memo->loaded) return 0;
+    while (words && memo->uses[position + words - 1] == FREE) words--;
+    return !words;
+}
+
+static int value_fits(const Memo *memo, const u64 *value, int from, int words) {
+    u64 position = value - memo->words;
+    return position > memo->loaded || has_room(memo, position + from, words - from);
+}
 
 /* 0 when the memory is full. Python then empties it before the next search. */
 static u32 allocate(Memo *memo, u64 words) {
@@ -52,10 +72,16 @@ static u32 find_or_add(Memo *memo, u64 key, u64 words) {
     return position;
 }
 
-static u32 intern_condition(Memo *memo, const Fact *facts, int count) {
+static u64 condition_key(const Fact *facts, int count) {
     u64 key = 1;
     for (int i = 0; i < count; i++) key += mix(mix(2, facts[i]), 3);
-    u32 position = find_or_add(memo, mix(key, count), WORDS(Condition) + count);
+    return mix(key, count);
+}
+
+static u32 intern_condition(Memo *memo, const Fact *facts, int count) {
+    u32 position = find_or_add(memo, condition_key(facts, count), WORDS(Condition) + count);
+    /* A loaded topic could bear a condition's key. */
+    if (position < memo->loaded && AT(Condition, position)->count != (u32)count) return 0;
     if (position) {
         AT(Condition, position)->count = count;
         memcpy(AT(Condition, position)->facts, facts, count * sizeof(Fact));

@@ -172,10 +172,13 @@ static void try_templates(Sweep *sweep, u64 key, int objects, int first, int sec
     Topic *topic = position ? AT(Topic, position) : NULL;
     Note *held[MAX_HELD];
     u64 skip[MASK_WORDS] = {0};
+    if (topic && !value_fits(memo, topic->value, 0, words)) topic = NULL;
     if (topic) {
         visit(topic, objects == 2);
         count = holding_notes(memo, topic, sweep->state->ram, held, MAX_TEMPLATES);
     }
+    for (int n = 0; words > 1 && n < count; n++)
+        if (!value_fits(memo, held[n]->value, 1, words)) topic = NULL, count = 0;
     for (int n = 0; n < count; n++) {
         u64 fresh = 0;
         for (int i = 0; i < words; i++) {

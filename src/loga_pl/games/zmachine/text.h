@@ -32,7 +32,7 @@ static int unpack(Machine *m, u32 address, int depth, Text *text) {
                     add_letter(text, letter);
                 }
             } else if (bank) {
-                u16 entry = word_at(m->memory, 0x18) + 64 * (bank - 1) + 2 * code;
+                u16 entry = m->abbreviations + 64 * (bank - 1) + 2 * code;
                 if (!unpack(m, 2 * word_at(m->memory, entry), depth + 1, text)) return 0;
                 bank = 0;
             } else if (code == 6 && alphabet == 2) {

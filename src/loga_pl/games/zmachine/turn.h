@@ -111,6 +111,21 @@ static void recover(Machine *m) {
     m->faults++;
 }
 
+/* What is wrong with a stack and its frames, or NULL. Frotz follows their links unchecked. */
+static const char *check_stack(const Machine *m, const u16 *stack, size_t sp, size_t fp,
+                               int frames) {
+    if (sp > fp || fp > STACK_WORDS) return "its stack pointer or frame pointer is out of range";
+    for (; frames && fp <= STACK_WORDS - 4; frames--) {
+        const u16 *frame = stack + fp;
+        u32 caller = (u32)frame[3] << 9 | frame[2];
+        if (frame[1] + 1u < fp + 4) return "a stack frame links to one that is not its caller's";
+        if (frame[0] >> 12 > 1 || caller < m->ram_bytes || caller >= m->story_bytes)
+            return "a stack frame returns to a place outside the story's code";
+        fp = frame[1] + 1u;
+    }
+    return frames || fp != STACK_WORDS ? "its stack does not hold the frames that it counts" : NULL;
+}
+
 static Status run(Machine *m, const char *command, long budget) {
     m->input = command;
     m->budget = budget;
@@ -118,7 +133,9 @@ static Status run(Machine *m, const char *command, long budget) {
     m->least_depth = m->frames;
     m->call_path[(u8)m->frames] = 0;
     Status status = interpret(m);
-    if (m->tables_open || (size_t)(m->sp - m->stack) > STACK_WORDS) status = FAULT;
+    /* A turn may leave only what `check_snapshot` would let back in. */
+    if (m->tables_open || check_stack(m, m->stack, m->sp - m->stack, m->fp - m->stack, m->frames))
+        status = FAULT;
     if (status == ENDED) m->z.flush_buffer();
     if (status == FAULT) recover(m);
     else take_text(m);
