@@ -1,5 +1,6 @@
 """Algorithms 1 and 2, room names, and the oracles."""
 
+import copy
 import json
 import os
 import random
@@ -194,3 +195,12 @@ def test_rooms_get_names_along_each_walkthrough(suite, game):
             assert words(name) == words(true_name)
         scene = scene.after(command)
     assert sum(named) >= (0.95 if game in PAPER_GAMES else 0.7) * len(named)
+
+
+def test_a_copied_graph_is_not_changed_by_later_play():
+    env = TextGameEnv()
+    env.reset()
+    twin, before = copy.deepcopy(env.state_hash), env.state_hash.state_dict()
+    for command in TO_STRONGROOM:
+        env.step(command)
+    assert twin.state_dict() == before != env.state_hash.state_dict()

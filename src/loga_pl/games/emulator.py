@@ -59,18 +59,19 @@ class Scene:
 
     def effects_of(self, commands: Sequence[str]) -> list[int]:
         """Each `after(command).effect`. Refuses a command that `Emulator.play` would refuse."""
+        effects = []
         for command in commands:
             _require_text(command)
-        outcomes = self.outcomes_of(commands)
-        for command, outcome in zip(commands, outcomes, strict=True):
-            self.emulator.require_room(command, outcome.status)
-        return [outcome.effect for outcome in outcomes]
+            trial = self._after.get(command) or self.emulator.attempt(self, command)
+            self.emulator.require_room(command, trial.status)
+            effects.append(trial.effect)
+        return effects
 
-    def outcomes_of(self, commands: Sequence[str]) -> "list[Scene | Outcome]":
-        """The `effect` and `status` of each `after(command)`, without keeping new scenes."""
+    def quick_effects(self, commands: Sequence[str]) -> list[int]:
+        """The same without making scenes, for commands known to be plain lower-case words."""
         known = self._after
-        fresh = iter(self.emulator.outcomes(self, [each for each in commands if each not in known]))
-        return [known[each] if each in known else next(fresh) for each in commands]
+        fresh = iter(self.emulator.effects(self, [each for each in commands if each not in known]))
+        return [known[each].effect if each in known else next(fresh) for each in commands]
 
     def variables(self) -> tuple[int, ...]:
         """Hidden state: the story's global variables."""
@@ -161,12 +162,12 @@ class Emulator:
         )
         return self._result(scene)
 
-    def outcomes(self, scene: Scene, commands: list[str]) -> list[Outcome]:
-        """Try commands in the fast loop, keeping neither their replies nor where they lead."""
-        count, packed = len(commands), b"\0".join(map(_encode, commands))
-        outcomes = (Outcome * count)()
-        lib.machine_effects(self.machine, scene.state, packed, count, self.trial_budget, outcomes)
-        return outcomes[:]
+    def effects(self, scene: Scene, commands: list[str]) -> list[int]:
+        """For the finder's own commands, which are in lower case."""
+        count, packed = len(commands), "\0".join(commands).encode()
+        effects = (ctypes.c_uint64 * count)()
+        lib.machine_effects(self.machine, scene.state, packed, count, self.trial_budget, effects)
+        return effects[:]
 
     def nearby(self, scene: Scene) -> list[Thing]:
         """Hidden state: the player's room, then everything in it, in order of number."""

@@ -77,7 +77,7 @@ class Finder:
             self._forget()
         look, inventory = scene.after("look"), scene.after("inventory")
         words = self._nouns.vocabulary(look.text, inventory.text)
-        effects = [outcome.effect for outcome in scene.outcomes_of(self._always)]
+        effects = scene.quick_effects(self._always)
         idle_effect = look.effect if look.effect == inventory.effect else 0
         look_effect = look.effect if self.action_set == "extended" else idle_effect
         # The heading tells light from dark, which the object table may not.

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Callable
 from typing import Any
 
 from loga_pl.errors import UserError
@@ -9,31 +10,6 @@ from loga_pl.errors import UserError
 VERSION = 1
 # Once decompressed. A full finder has 384 MiB of memory, and its answers beside that.
 MAX_BYTES = {"episode": 2**28, "finder": 2**30}
-
-_COUNT = range(2**63)
-_GENERATOR = {
-    "bit_generator": "PCG64",
-    "state": {"state": range(2**128), "inc": range(2**128)},
-    "has_uint32": range(2),
-    "uinteger": range(2**32),
-}
-# What the header of each kind must hold, as `_fits` reads it.
-_FIELDS: dict[str, dict[str, Any]] = {
-    "episode": {
-        "story": str,
-        "scene": (None, [str, int]),
-        "steps": _COUNT,
-        "over": bool,
-        "generator": (None, [(None, int), _GENERATOR]),
-        "graph": dict,
-        "state_hash": object,
-    },
-    "finder": {
-        "layout": int,
-        "stats": {"calls": _COUNT, "hits": _COUNT, "faults": _COUNT},
-        "answers": list,
-    },
-}
 
 
 def pack(kind: str, fields: dict[str, Any], raw: bytes | memoryview) -> bytes:
@@ -50,14 +26,18 @@ def unpack(kind: str, data: bytes) -> tuple[dict[str, Any], memoryview]:
         fields = json.loads(plain[:end])
     except (ValueError, RecursionError) as error:
         raise damaged(kind, "its header is not a line of JSON") from error
-    if not _fits(fields, {"kind": str, "version": int}):
+    if type(fields) is not dict or "kind" not in fields or not _is_whole(fields.get("version")):
         raise damaged(kind, "its header gives no kind and version")
     if fields["kind"] != kind:
         raise UserError(f"Expected a saved {kind}, but this is a saved {fields['kind']}.")
     if fields["version"] > VERSION:
         raise UserError(f"The saved {kind} is from a newer loga-pl. Upgrade to load it.")
-    for name, shape in _FIELDS[kind].items():
-        if name not in fields or not _fits(fields[name], shape):
+    for name, check in _FIELDS[kind].items():
+        try:
+            is_sound = check(fields[name])
+        except (KeyError, TypeError, ValueError):
+            is_sound = False
+        if not is_sound:
             raise damaged(kind, f"its field {name!r} is missing or malformed")
     return fields, memoryview(plain)[end + 1 :]
 
@@ -79,20 +59,42 @@ def _decompress(kind: str, data: bytes) -> bytes:
     return plain
 
 
-def _fits(value: Any, shape: Any) -> bool:
-    """A shape is a type, a range, a constant, a dict or list of shapes, or a tuple of choices."""
-    match shape:
-        case type():
-            return isinstance(value, shape)
-        case range():
-            return type(value) is int and value in shape
-        case dict():
-            return type(value) is dict and all(
-                name in value and _fits(value[name], part) for name, part in shape.items()
-            )
-        case list():
-            same_length = type(value) is list and len(value) == len(shape)
-            return same_length and all(map(_fits, value, shape))
-        case tuple():
-            return any(_fits(value, choice) for choice in shape)
-    return bool(value == shape)
+def _is_whole(value: Any, bits: int = 63) -> bool:
+    return type(value) is int and not value >> bits
+
+
+def _is_scene(value: Any) -> bool:
+    """A reply and a status."""
+    return type(value) is list and [*map(type, value)] == [str, int]
+
+
+def _is_generator(value: Any) -> bool:
+    """A seed, and the state of NumPy's default generator."""
+    seed, generator = value
+    return (
+        (seed is None or type(seed) is int)
+        and generator["bit_generator"] == "PCG64"
+        and _is_whole(generator["state"]["state"], 128)
+        and _is_whole(generator["state"]["inc"], 128)
+        and _is_whole(generator["has_uint32"], 1)
+        and _is_whole(generator["uinteger"], 32)
+    )
+
+
+# What the header of each kind must hold. A check may also fail by raising.
+_FIELDS: dict[str, dict[str, Callable[[Any], bool]]] = {
+    "episode": {
+        "story": lambda value: type(value) is str,
+        "scene": lambda value: value is None or _is_scene(value),
+        "steps": _is_whole,
+        "over": lambda value: type(value) is bool,
+        "generator": lambda value: value is None or _is_generator(value),
+        "graph": lambda value: type(value) is dict,
+        "state_hash": lambda _: True,  # Only the hash itself can tell.
+    },
+    "finder": {
+        "layout": lambda value: type(value) is int,
+        "stats": lambda value: all(_is_whole(value[name]) for name in ("calls", "hits", "faults")),
+        "answers": lambda value: type(value) is list,
+    },
+}

@@ -1,9 +1,10 @@
 """LoG: the paper's Algorithms 1 and 2, from text alone."""
 
+import copy
 import json
 from collections.abc import Iterator, Mapping
 from operator import index
-from typing import Any
+from typing import Any, Self
 
 from loga_pl.errors import UserError
 from loga_pl.hashing import stable_hash
@@ -100,6 +101,14 @@ class LocationGraph(StateHash):
 
     def _locate(self, view: View) -> Location:
         return locate(view.probe, view.directions, self.depth)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Bookmarks copy a graph often, and these two hold only values that cannot change."""
+        twin = memo[id(self)] = object.__new__(type(self))
+        memo[id(self.location)] = self.location
+        memo[id(self._last_looks)] = self._last_looks.copy()
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
 
     def state_dict(self) -> dict[str, Any]:
         return {"last_looks": list(self._last_looks.items())}

@@ -88,14 +88,13 @@ void machine_try(Machine *m, const Snapshot *from, const char *command, long bud
     if (to && outcome->status < FAULT) save(m, to);
 }
 
-/* Fills `outcomes` for commands that follow one another in `commands`, each ending in a NUL. */
+/* Fills `effects` for commands that follow one another in `commands`, each ending in a NUL. */
 void machine_effects(Machine *m, const Snapshot *from, const char *commands, int count,
-                     long budget, Outcome *outcomes) {
-    m->trace.mode = UNTRACED;
+                     long budget, u64 *effects) {
     for (int i = 0; i < count; i++, commands += strlen(commands) + 1) {
-        /* Frotz rewrites these as it reads a line, and `read_quietly` does not. */
-        m->quiet = !strpbrk(commands, "ABCDEFGHIJKLMNOPQRSTUVWXYZ?");
-        outcomes[i] = rehearse(m, from, commands, budget);
+        Outcome outcome;
+        machine_try(m, from, commands, budget, 0, NULL, &outcome);
+        effects[i] = outcome.effect;
     }
 }
 
