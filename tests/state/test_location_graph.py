@@ -1,5 +1,6 @@
 """Algorithms 1 and 2, room names, and the oracles."""
 
+import copy
 import json
 import os
 import random
@@ -18,6 +19,7 @@ from loga_pl.games.emulator import Emulator
 from loga_pl.games.grammar import DIRECTIONS
 from loga_pl.state import LocationGraph, TrueRoomGraph, WorldState
 from loga_pl.state.rooms import room_name
+from tests.games.marks import slow_but
 
 TO_STRONGROOM = ["north", "west", "turn wheel", "east", "down", "east", "north", "west"]
 
@@ -125,8 +127,25 @@ def test_flags_choose_the_agents_hashes_and_info_keeps_both():
         assert info["map_hash"] == both["map_hash"]
     with pytest.raises(UserError, match="leaves no hash"):
         LocationGraph(cur_room=False, last_look=False)
-    with pytest.raises(UserError, match="depth"):
-        LocationGraph(depth=0)
+
+
+@pytest.mark.parametrize("depth", [0, 6, 50, 1.5, True])
+def test_a_depth_out_of_range_is_refused_at_once(depth):
+    with pytest.raises(UserError, match="depth must be from 1 to 5"):
+        LocationGraph(depth)
+
+
+def test_the_greatest_depth_plays():
+    assert infos(TextGameEnv(state_hash=LocationGraph(5)), ["north"])[1]["room"] == "Landing"
+
+
+@pytest.mark.parametrize("state", [{}, None, {"last_looks": [[1]]}, {"last_looks": [["a", 2]]}])
+def test_a_malformed_saved_graph_is_refused(state):
+    graph = LocationGraph()
+    graph.load_state_dict({"last_looks": [[1, 2]]})
+    with pytest.raises(UserError, match="saved location graph"):
+        graph.load_state_dict(state)
+    assert graph.state_dict() == {"last_looks": [(1, 2)]}
 
 
 def test_the_oracles_know_the_true_room_and_the_true_state():
@@ -161,7 +180,7 @@ def test_room_names(look, name):
     assert room_name(look) == name
 
 
-@pytest.mark.parametrize("game", catalog.suite())
+@pytest.mark.parametrize("game", slow_but(catalog.suite(), *PAPER_GAMES))
 def test_rooms_get_names_along_each_walkthrough(suite, game):
     story = catalog.find_game(game)
     emulator = Emulator(story)
@@ -176,3 +195,12 @@ def test_rooms_get_names_along_each_walkthrough(suite, game):
             assert words(name) == words(true_name)
         scene = scene.after(command)
     assert sum(named) >= (0.95 if game in PAPER_GAMES else 0.7) * len(named)
+
+
+def test_a_copied_graph_is_not_changed_by_later_play():
+    env = TextGameEnv()
+    env.reset()
+    twin, before = copy.deepcopy(env.state_hash), env.state_hash.state_dict()
+    for command in TO_STRONGROOM:
+        env.step(command)
+    assert twin.state_dict() == before != env.state_hash.state_dict()

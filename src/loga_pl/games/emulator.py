@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from loga_pl.errors import UserError
+from loga_pl.games import saved
 from loga_pl.games.bindings import Frotz
 from loga_pl.games.catalog import Story
 from loga_pl.games.zmachine import Outcome, Rules, Status, lib
@@ -57,7 +58,17 @@ class Scene:
         return self.status >= Status.FAULT
 
     def effects_of(self, commands: Sequence[str]) -> list[int]:
-        """Each `after(command).effect`, without the cost of keeping new scenes."""
+        """Each `after(command).effect`. Refuses a command that `Emulator.play` would refuse."""
+        effects = []
+        for command in commands:
+            _require_text(command)
+            trial = self._after.get(command) or self.emulator.attempt(self, command)
+            self.emulator.require_room(command, trial.status)
+            effects.append(trial.effect)
+        return effects
+
+    def quick_effects(self, commands: Sequence[str]) -> list[int]:
+        """The same without making scenes, for commands known to be plain lower-case words."""
         known = self._after
         fresh = iter(self.emulator.effects(self, [each for each in commands if each not in known]))
         return [known[each].effect if each in known else next(fresh) for each in commands]
@@ -96,8 +107,9 @@ class Emulator:
         self._rules = _rules(story, self.frotz)
         lib.machine_set_rules(self.machine, ctypes.byref(self._rules))
         self.trial_budget = PLAY_BUDGET
-        opening.after("look")
-        self.trial_budget = _TRIAL_BUDGET_BASE + _TRIAL_BUDGET_LOOKS * self._outcome.cost
+        # A `look` that hangs would otherwise let every trial hang a hundred times as long.
+        look_cost = 0 if opening.after("look").faulted else self._outcome.cost
+        self.trial_budget = _TRIAL_BUDGET_BASE + _TRIAL_BUDGET_LOOKS * look_cost
         if story.profile:
             self._check_profile(opening)
 
@@ -113,21 +125,29 @@ class Emulator:
         return self.restore(*self._opening[1:])
 
     def restore(self, state: bytes, text: str, status: int = Status.WAITING) -> Scene:
+        """The scene with this `state`. Raises `UserError` unless the emulator can safely run it."""
         if len(state) != self.state_bytes:
             raise UserError(f"That saved game is not one of {self.story.name}.")
+        if problem := lib.snapshot_problem(self.machine, state):
+            raise saved.damaged("game", problem.decode())
+        if not Status.WAITING <= status <= Status.ENDED:
+            raise saved.damaged("game", "it is neither waiting for input nor over")
         score = lib.machine_load(self.machine, state)
         return Scene(self, state, text, Outcome(score=score, status=status))
 
     def play(self, scene: Scene, command: str) -> Scene:
         """Make a move, with Jericho's own interpreter."""
-        if not isinstance(command, str):
-            raise UserError(f"A command is a string, not {command!r}.")
+        _require_text(command)
         lib.machine_play(
             self.machine, scene.state, _encode(command), PLAY_BUDGET, self._state, self._outcome_ref
         )
-        if self._outcome.status == Status.TOO_LONG:
-            raise UserError(f"The command {command!r} is too long for {self.story.name}.")
+        self.require_room(command, self._outcome.status)
         return self._result(scene)
+
+    def require_room(self, command: str, status: int) -> None:
+        """Raises `UserError` if `status` says that `command` overflows the story's input line."""
+        if status == Status.TOO_LONG:
+            raise UserError(f"The command {command!r} is too long for {self.story.name}.")
 
     def attempt(self, scene: Scene, command: str, idle: bool = False) -> Scene:
         """Try a command in the fast loop. What an `idle` one reads becomes the background."""
@@ -199,7 +219,7 @@ class Emulator:
         """A wrong `score_global` would score 0 for ever, so see that the story reports it."""
         story = self.story
         assert story.profile
-        where = story.path.with_suffix(".yaml")
+        where = story.profile_path
         if opening.after("look").ended:
             raise UserError(f"{where}: end_global must be 0 while the game goes on, but is not.")
         if "score" not in story.file.dictionary or not opening.after("score").text.strip():
@@ -229,6 +249,11 @@ def _rules(story: Story, frotz: Frotz) -> Rules:
         for i, number in enumerate(profile.watched_globals):
             rules.watched[i] = first + 2 * number
     return rules
+
+
+def _require_text(command: object) -> None:
+    if not isinstance(command, str):
+        raise UserError(f"A command is a string, not {command!r}.")
 
 
 @lru_cache(maxsize=4096)
