@@ -29,6 +29,7 @@ setup(
     packages=[*find_packages("src"), "loga_pl.configs"],
     package_dir={"": "src", "loga_pl.configs": "configs"},
     package_data={
+        "": ["*.c", "*.h"],  # a run's record has a hash of all the source
         "loga_pl": ["py.typed"],
         "loga_pl.configs": ["*/*.yaml"],
         "loga_pl.games": ["*.json", "*.yaml", "*.csv", "bundled/*"],

@@ -8,6 +8,7 @@ import torch
 import yaml
 
 from loga_pl.replay.replay import LARGEST_CAPACITY
+from loga_pl.state.location_graph import MAX_DEPTH
 
 Checkpoint = dict[str, Any]
 
@@ -43,12 +44,19 @@ def _frontier_as_explorer(packed: dict[str, Any]) -> tuple[dict[str, Any], list[
     return {"json": {"__bytes__": data}}, state["costs"]
 
 
+def _is_too_deep(state_hash: dict[str, Any]) -> bool:
+    is_ours = state_hash["class_path"] == "loga_pl.state.LocationGraph"
+    return bool(is_ours and state_hash["init_args"]["depth"] > MAX_DEPTH)
+
+
 def _add_plug_ins(checkpoint: Checkpoint, stamp: dict[str, Any]) -> None:
     config = yaml.safe_load(stamp["config"])
     parts = {"td_target": None, "extra_losses": None}
     config["model"] = {"class_path": "loga_pl.LoGModule", **config["model"], **parts}
     config["data"] |= dict.fromkeys(("fields", "explorer", "bonus"))
     config |= dict.fromkeys(("optimizer", "lr_scheduler"))
+    if (state_hash := config["data"]["state_hash"]) and _is_too_deep(state_hash):
+        state_hash["class_path"] = "loga_pl.state.location_graph.UnlimitedLocationGraph"
     replay = config["data"]["replay"]
     replay["capacity"] = min(replay["capacity"], LARGEST_CAPACITY)
     stamp.update(config=yaml.safe_dump(config, sort_keys=False), code=["format2"])

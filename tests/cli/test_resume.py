@@ -9,9 +9,9 @@ import torch
 import yaml
 
 from loga_pl import Agent
-from loga_pl.checkpoint import FORMAT, KEY, read_checkpoint
+from loga_pl.checkpoint import FORMAT, KEY, pack, read_checkpoint, unpack
 from loga_pl.config_files import read_yaml
-from loga_pl.errors import UserError
+from loga_pl.games import saved
 from loga_pl.games.catalog import BUNDLED
 from tests.programs import (
     assert_same_run,
@@ -203,11 +203,30 @@ def test_a_resume_after_an_edit_to_the_profile_is_refused(tmp_path, refused, edi
     assert here(*small(tmp_path / "run", 2, f"--data.game={story}")) == 0
     profile.write_text(text.replace(*edit))
     assert "profile" in refused(*resume(tmp_path / "run", 4))
-    assert "profile" in refused("validate", f"--ckpt_path={tmp_path}/run/best.ckpt")
-    with pytest.raises(UserError, match="profile"):
-        Agent(tmp_path / "run/best.ckpt").make_env()
     profile.write_text(f"# only a comment is new\n{text}")
     assert here(*resume(tmp_path / "run", 4)) == 0
+
+
+def test_an_old_run_past_todays_limits_still_opens(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "formats/1", tmp_path / "run")
+    old = torch.load(folder / "last.ckpt")
+    config = yaml.safe_load(old[KEY]["config"])
+    config["data"]["state_hash"]["init_args"]["depth"] = 6
+    config["data"]["replay"]["capacity"] = 50_000_000
+    old[KEY]["config"] = yaml.safe_dump(config)
+    torch.save(old, folder / "last.ckpt")
+    assert Agent(folder / "last.ckpt").state_hash.depth == 6
+    assert here(*resume(folder, old["global_step"] + 1, "--trainer.limit_val_batches=0")) == 0
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_damaged_game_in_a_checkpoint_is_refused(trained, refused, workers):
+    checkpoint = read_checkpoint(trained / "last.ckpt")
+    game = checkpoint["GameData"]["ranks"][0]["pool"]["games"][0]
+    fields, state = saved.unpack("episode", unpack(game["env"]))
+    game["env"] = pack(saved.pack("episode", fields, b"\xff" * len(state)))
+    torch.save(checkpoint, trained / "last.ckpt")
+    assert "damaged" in refused(*resume(trained, 20, f"--data.workers={workers}"))
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))

@@ -43,7 +43,11 @@ def test_an_actor_that_dies_before_a_save_starts_new_episodes():
 
 def test_an_actors_own_error_is_raised_and_not_retried():
     pool = ActorPool(SETTINGS | {"step_limit": 0}, [0], workers=1)
-    with pytest.raises(RuntimeError, match="step_limit"):
+    with pytest.raises(UserError, match="step_limit"):
+        pool.receive()
+    pool.close()
+    pool = ActorPool(SETTINGS | {"no_such_setting": 0}, [0], workers=1)
+    with pytest.raises(RuntimeError, match="no_such_setting"):
         pool.receive()
     pool.close()
 

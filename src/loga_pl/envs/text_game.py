@@ -193,7 +193,7 @@ class TextGameEnv(gym.Env[Texts, str]):
     def go_to(self, bookmark: Bookmark) -> None:
         state, memories = bookmark
         self._graph, self.state_hash, self._builder = copy.deepcopy(memories)
-        self.load_state_dict(state)
+        self._load(state)
 
     def state_dict(self) -> bytes:
         """The episode in progress. The finder's memory, which siblings share, is saved apart."""
@@ -212,6 +212,18 @@ class TextGameEnv(gym.Env[Texts, str]):
         return saved.pack("episode", fields, scene.state if scene else b"")
 
     def load_state_dict(self, data: bytes) -> None:
+        """Raises `UserError`, and changes nothing, if `data` is damaged."""
+        names = ("_graph", "state_hash", "_builder")
+        before = vars(self) | copy.deepcopy({name: getattr(self, name) for name in names})
+        try:
+            self._load(data)
+        except (LookupError, TypeError, ValueError) as error:
+            vars(self).update(before)
+            if isinstance(error, UserError):
+                raise
+            raise saved.damaged("episode", f"its history is malformed ({error!r})") from error
+
+    def _load(self, data: bytes) -> None:
         fields, state = saved.unpack("episode", data)
         if fields["story"] != self.story.checksum:
             raise UserError(f"The saved episode is of another story than {self.story.name}.")

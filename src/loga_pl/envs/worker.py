@@ -12,6 +12,7 @@ from typing import Any
 import cloudpickle
 
 from loga_pl.envs.actor import Actor, ActorSpec
+from loga_pl.errors import UserError
 from loga_pl.processes import STOP_SIGNALS
 
 
@@ -43,6 +44,8 @@ def _serve(connection: Connection) -> None:
             try:
                 actor = actor or Actor(spec)
                 answer = getattr(actor, method)(*arguments)
+            except UserError as error:
+                answer = UserError(str(error))
             except Exception:
                 answer = RuntimeError(f"An actor failed:\n{traceback.format_exc()}")
             connection.send(answer)
@@ -82,7 +85,7 @@ class RemoteActor:
             answer = self._connection.recv()
         except (EOFError, OSError) as error:
             raise ActorLostError from error
-        if isinstance(answer, RuntimeError):
+        if isinstance(answer, RuntimeError | UserError):
             raise answer
         return answer
 

@@ -60,8 +60,10 @@ class LocationGraph(StateHash):
         last_look: Give the agent h(po2).
     """
 
+    max_depth: float = MAX_DEPTH
+
     def __init__(self, depth: int = 1, cur_room: bool = True, last_look: bool = True) -> None:
-        if type(depth) is not int or not 1 <= depth <= MAX_DEPTH:
+        if type(depth) is not int or not 1 <= depth <= self.max_depth:
             raise UserError(
                 f"The location graph's depth must be from 1 to {MAX_DEPTH}, not {depth!r}. "
                 "Each level multiplies a step's time and memory by the number of exits."
@@ -118,3 +120,9 @@ class LocationGraph(StateHash):
             self._last_looks = {index(place): index(look) for place, look in state["last_looks"]}
         except (KeyError, TypeError, ValueError) as error:
             raise UserError("The saved location graph is not a list of pairs of hashes.") from error
+
+
+class UnlimitedLocationGraph(LocationGraph):
+    """For a story with so few exits that it can afford any depth."""
+
+    max_depth = float("inf")

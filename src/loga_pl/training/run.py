@@ -49,6 +49,7 @@ class Run:
             "format": FORMAT,
             "config": yaml.safe_dump(self.settings, sort_keys=False),
             "story": self.story.checksum,
+            "fingerprint": self.story.fingerprint,
             "changes": self.changes,
             "code": self.code,
             "accelerator": self._accelerator,
@@ -78,6 +79,11 @@ class Run:
         stamp, stored, step = checkpoint[KEY], stored_config(checkpoint), checkpoint["global_step"]
         budget = self.settings["trainer"]["max_steps"]
         self.check_weights(checkpoint, path)
+        if stamp.get("fingerprint", self.story.fingerprint) != self.story.fingerprint:
+            raise UserError(
+                f"The profile {self.story.profile_path} has changed since {path} was saved, and "
+                "its experience is of the old game. Undo the edit, or start a new run."
+            )
         if not self._seed_was_given:
             self.settings["seed_everything"] = stored["seed_everything"]
         was, now = flatten(stored), flatten(self.settings)

@@ -36,7 +36,7 @@ def summarize(trainer: Trainer, data: GameData, ended: str | None) -> dict[str, 
     return {
         "format": RECORD_FORMAT,
         "game": data.story.name,
-        "story": data.story.checksum,
+        "story": data.story.fingerprint,
         "agent": run.settings["agent"],
         "recipe": run.settings["recipe"],
         "seed": run.seed,
