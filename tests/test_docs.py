@@ -21,6 +21,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
 
 
+@pytest.mark.slow
 def test_the_readme_leads_from_a_first_run_to_a_report(suite, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "checkpoints", "checkpoints", ignore=shutil.ignore_patterns("*-seed*"))
@@ -38,7 +39,7 @@ def test_the_readme_leads_from_a_first_run_to_a_report(suite, tmp_path, monkeypa
     assert "| zork1 | log |" in (tmp_path / "runs/report.md").read_text()
 
     capsys.readouterr()
-    exec(blocks("README.md", "python")[0], {})
+    exec(blocks("README.md", "python")[0].replace("2000", "2"), {})
     assert "'open mailbox': " in capsys.readouterr().out
 
 

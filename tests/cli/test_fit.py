@@ -64,6 +64,7 @@ def test_a_second_run_gets_its_own_folder(tmp_path, monkeypatch):
     assert names == ["tidemill-drrn-seed0", "tidemill-drrn-seed0-2"]
 
 
+@pytest.mark.slow
 def test_log_learns_the_bundled_game_and_cannot_without_its_hashes(tmp_path):
     quick = ["--model.network.size=32", "--data.threads=1", "--data.workers=0"]
     for name, more in {"log": [], "blind": ["--data.state_hash=null"]}.items():

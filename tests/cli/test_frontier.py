@@ -68,6 +68,7 @@ def test_a_demonstrators_own_wording_is_not_what_is_imitated(tmp_path, monkeypat
     assert "north" in taught and not taught & set(short.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "flag"), [("detective", "--data.workers=2"), ("zork1", "--data.game_seed=random")]
 )
@@ -83,6 +84,7 @@ def test_resuming_is_bit_exact(suite, tmp_path, game, flag):
     assert explorers(tmp_path / "parts")[0]["demonstrations"]["examples"]
 
 
+@pytest.mark.slow
 def test_two_ranks_share_one_demonstration_and_resume_exactly(tmp_path):
     straight, halves = tmp_path / "straight", tmp_path / "halves"
     run(*small(straight, 40, *FRONTIER, *TWO_RANKS))

@@ -27,6 +27,7 @@ from tests.programs import (
 
 # Episodes last up to 7 steps, curves get a point every 5, and 13 is in the middle of both.
 N = 13
+SLOW = pytest.mark.slow
 VALIDATE = "--trainer.val_check_interval=10"
 
 
@@ -38,9 +39,9 @@ def learning_curves(folder):
     ("game", "flags"),
     [
         ("tidemill", ["--data.workers=0", "--data.replay.priority_exponent=0.6"]),
-        ("tidemill", ["--data.workers=2"]),
-        ("zork1", ["--data.workers=0", "--data.game_seed=random"]),
-        ("zork1", ["--data.workers=2"]),
+        pytest.param("tidemill", ["--data.workers=2"], marks=SLOW),
+        pytest.param("zork1", ["--data.workers=0", "--data.game_seed=random"], marks=SLOW),
+        pytest.param("zork1", ["--data.workers=2"], marks=SLOW),
     ],
 )
 def test_resuming_in_a_moved_folder_is_bit_exact(game, flags, tmp_path, request):

@@ -70,6 +70,7 @@ def test_a_signal_saves_says_how_to_resume_and_loses_nothing(training, tmp_path,
     assert_same_run(folder, tmp_path / "straight")
 
 
+@pytest.mark.slow
 def test_a_signal_cuts_a_validation_short_and_the_resume_makes_it_up(training, tmp_path):
     long = ["--trainer.val_check_interval=10", "--data.validation.episodes=100000"]
     process, folder = training(*long), tmp_path / "run"
@@ -112,6 +113,7 @@ def test_a_killed_actor_is_replaced(training, tmp_path):
     assert curves(folder)["faults/actors_replaced"][-1][1] == 1
 
 
+@pytest.mark.slow
 def test_no_rank_or_actor_outlives_kill_9(training, tmp_path):
     process = training(*TWO_RANKS)
     assert len(session(process)) >= 4
@@ -120,6 +122,7 @@ def test_no_rank_or_actor_outlives_kill_9(training, tmp_path):
     assert read_checkpoint(tmp_path / "run/best.ckpt")["state_dict"]
 
 
+@pytest.mark.slow
 def test_a_signal_to_one_rank_stops_both(training, tmp_path):
     process = training(*TWO_RANKS)
     (other,) = (
@@ -133,6 +136,7 @@ def test_a_signal_to_one_rank_stops_both(training, tmp_path):
     wait_for(lambda: not session(process))
 
 
+@pytest.mark.slow
 def test_a_short_soak():
     command = [sys.executable, "-m", "benchmarks.soak", "--kills=3"]
     assert "identical" in subprocess.check_output(command, cwd=ROOT, text=True)

@@ -18,6 +18,7 @@ def sweep(out, *more, steps=2):
     return ["sweep", "--out", out, *SMALL, f"--trainer.max_steps={steps}", *more]
 
 
+@pytest.mark.slow
 def test_an_interrupted_sweep_finishes_on_the_second_call_and_reports(tmp_path, refused):
     grid = sweep(tmp_path, "--agents", "drrn", "log", "--seeds", 0, 1, "--jobs=2", steps=160)
     process = start(*grid)
@@ -47,6 +48,7 @@ def test_an_interrupted_sweep_finishes_on_the_second_call_and_reports(tmp_path, 
         assert f"| tidemill | {agent} | 2 | " in (tmp_path / "report.md").read_text()
 
 
+@pytest.mark.slow
 def test_one_failure_does_not_stop_the_rest(tmp_path, capsys):
     (tmp_path / "wild.yaml").write_text("model: {learning_rate: 1e30}")
     grid = sweep(tmp_path / "out", "--agents", tmp_path / "wild.yaml", "drrn", "--jobs=1", steps=5)
@@ -85,6 +87,7 @@ def test_a_sweep_fills_the_machine(asked, runs, devices, cores, gpus, placed):
     assert place(asked, runs, devices, cores, gpus) == placed
 
 
+@pytest.mark.slow
 def test_the_same_sweep_runs_through_submitit(tmp_path):
     assert here(*sweep(tmp_path, "--seeds", 3, "--slurm", "cluster=local", "timeout_min=10")) == 0
     assert summary(tmp_path / "tidemill-log-seed3")["finished"]
