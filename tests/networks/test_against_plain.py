@@ -10,13 +10,14 @@ from benchmarks import plain
 from loga_pl.networks import DRRN
 from loga_pl.networks.encoded import offsets_of
 from loga_pl.networks.kernels import library
-from loga_pl.networks.kernels.gru import prefix_tree
+from loga_pl.networks.kernels.tree import prefix_tree
 from loga_pl.replay.batch import Batch
 from loga_pl.training.module import LoGModule
 from loga_pl.training.policy import appraise
 from tests import made_up
 
 BUILDS = ["any", "avx2", "avx512"]
+RUNNABLE = BUILDS[: BUILDS.index(library.BUILD) + 1]
 NETWORKS = {
     "log": {"hash_count": 2},
     "no attention": {"hash_count": 2, "attention": False},
@@ -26,9 +27,18 @@ NETWORKS = {
 }
 
 
-@pytest.fixture(params=["torch", *BUILDS[: BUILDS.index(library.BUILD) + 1]])
-def path(request, monkeypatch):
+@pytest.fixture
+def threads():
+    """Sets torch's thread count, which the kernels follow, until the test ends."""
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)
+
+
+@pytest.fixture(params=["torch", *RUNNABLE])
+def path(request, monkeypatch, threads):
     """The torch path that other devices take, and each kernel build that this processor runs."""
+    threads(1)
     if request.param == "torch":
         monkeypatch.setattr(library, "handles", lambda weight: False)
     else:
@@ -89,13 +99,27 @@ def test_acting_and_curiosity(kind, path):
 
 
 @settings(derandomize=True, deadline=None, database=None)
-@given(st.lists(st.lists(st.integers(0, 3), min_size=1, max_size=6), min_size=1, max_size=30))
-def test_the_prefix_tree_has_one_node_for_each_distinct_beginning(texts):
-    tree = prefix_tree(np.concatenate(texts), offsets_of([len(text) for text in texts]))
+@given(
+    st.lists(
+        st.lists(st.lists(st.integers(0, 3), min_size=1, max_size=6), min_size=1, max_size=15),
+        min_size=1,
+        max_size=3,
+    )
+)
+def test_the_prefix_tree_has_one_node_for_each_distinct_beginning_in_a_group(groups):
+    texts = [text for group in groups for text in group]
+    offsets, bounds = offsets_of([*map(len, texts)]), offsets_of([*map(len, groups)])
+    tree = prefix_tree(np.concatenate(texts), offsets, bounds, own_roots=False)
 
     def spell(node):
-        return () if node < 0 else (*spell(tree.parent[node]), tree.word[node])
+        above = tree.parent[node]
+        return (node,) if above < 0 else (*spell(above), tree.word[tree.input[node]])
 
-    beginnings = [tuple(text[: i + 1]) for text in texts for i in range(len(text))]
+    beginnings = [
+        (root, *text[: i + 1])
+        for root, group in enumerate(groups)
+        for text in group
+        for i in range(len(text))
+    ]
     assert [spell(node) for node in tree.path] == beginnings
-    assert len(tree.parent) == len(set(beginnings))
+    assert len(tree.parent) == len(groups) + len(set(beginnings))

@@ -15,6 +15,7 @@ from loga_pl.networks.encoded import offsets_of, take
 from loga_pl.networks.encoder import EncodedWords, TextEncoder
 from loga_pl.networks.hash_vectors import hash_vectors
 from loga_pl.networks.inverse_dynamics import InverseDynamics
+from loga_pl.networks.kernels.linear import apply
 from loga_pl.replay.batch import Inputs, Moves
 
 
@@ -89,7 +90,7 @@ class DRRN(QNetwork):
         hashes = None
         if self.hash_mlp is not None:
             fixed = hash_vectors(inputs.hashes, self.size, self.output.weight)
-            hashes = self.hash_mlp(fixed).flatten(1)
+            hashes = apply(self.hash_mlp, fixed.flatten(0, 1)).view(len(fixed), -1)
         states = inputs.states[:, : self.state_texts] + starts[: self.state_texts]
         return Encoding(texts, states, int(starts[-2]), hashes)
 
@@ -103,8 +104,7 @@ class DRRN(QNetwork):
         if encoding.hashes is not None:
             parts.append(take(encoding.hashes, states))
         parts.append(encoding.summary(actions))
-        sums: Tensor = self.hidden(torch.cat(parts, 1))
-        return sums
+        return apply(self.hidden, torch.cat(parts, 1))
 
     def q_values(self, encoding: Encoding, states: np.ndarray, actions: np.ndarray) -> Tensor:
         q: Tensor = self.output(self._hidden_sums(encoding, states, actions).relu())

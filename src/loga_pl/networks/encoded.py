@@ -48,12 +48,3 @@ class Encoded:
         """Every state, [texts, longest, size], and the mask of real tokens, [texts, longest]."""
         positions, mask = padding(self.offsets, texts)
         return take(self.vectors, self.path[positions]), to_device(mask, self.vectors)
-
-    def only(self, texts: np.ndarray) -> tuple["Encoded", np.ndarray]:
-        """A copy with just these texts and the rows they use, and their indices in it."""
-        kept, index = np.unique(texts, return_inverse=True)
-        lengths = self.offsets[kept + 1] - self.offsets[kept]
-        offsets = offsets_of(lengths)
-        positions = np.arange(offsets[-1]) + np.repeat(self.offsets[kept] - offsets[:-1], lengths)
-        rows, path = np.unique(self.path[positions], return_inverse=True)
-        return Encoded(take(self.vectors, rows), path, offsets), index

@@ -4,28 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence
 
-from loga_pl.networks.encoded import Encoded, offsets_of, padding, take
-from loga_pl.networks.kernels import gru as kernel
-from loga_pl.networks.kernels import library
+from loga_pl.networks.encoded import Encoded, offsets_of
+from loga_pl.networks.recurrence import run_grus
 from loga_pl.networks.words import BOUNDARY, WordEmbedding, tokenize
-
-
-def run_gru(
-    gru: nn.GRU, embedded: Tensor, words: np.ndarray, offsets: np.ndarray
-) -> tuple[Tensor, np.ndarray]:
-    """Run `gru` over the texts `embedded[words[offsets[i]:offsets[i + 1]]]`.
-
-    Returns its states [tokens, size], and the row of each token among them. The texts are packed,
-    which is the form that cuDNN takes.
-    """
-    positions, mask = padding(offsets, np.argsort(-np.diff(offsets), kind="stable"))
-    order = positions.T[mask.T]
-    states, _ = gru(PackedSequence(take(embedded, words[order]), torch.from_numpy(mask.sum(0))))
-    return states.data, np.argsort(order)
 
 
 @dataclass(frozen=True)
@@ -48,17 +31,7 @@ class TextEncoder(nn.Module):
         tokens = [tokenize(text) for group in groups for text in group]
         offsets = offsets_of([len(ids) for ids in tokens])
         ids, words = np.unique(np.concatenate([*tokens, [BOUNDARY]]), return_inverse=True)
-        embedded = self.embedding(ids)
-        run = kernel.run_gru if library.handles(embedded) else run_gru
+        embedded, words = self.embedding(ids), words[:-1]
         bounds = offsets_of([len(group) for group in groups])
-        vectors: list[Tensor] = []
-        paths = []
-        for gru, first, end in zip(self.grus, bounds[:-1], bounds[1:], strict=True):
-            assert isinstance(gru, nn.GRU)
-            own = offsets[first : end + 1]
-            states, path = run(gru, embedded, words[own[0] : own[-1]], own - own[0])
-            paths.append(path + sum(map(len, vectors)))
-            vectors.append(states)
-        return EncodedWords(
-            torch.cat(vectors), np.concatenate(paths), offsets, ids, embedded, words[:-1]
-        )
+        vectors, path = run_grus(list(self.grus), embedded, words, offsets, bounds)
+        return EncodedWords(vectors, path, offsets, ids, embedded, words)

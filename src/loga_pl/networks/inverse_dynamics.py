@@ -5,8 +5,10 @@ import torch
 from torch import Tensor, nn
 
 from loga_pl.networks.attention import Attention
-from loga_pl.networks.encoded import padding, take, to_device
+from loga_pl.networks.encoded import offsets_of, take, to_device
 from loga_pl.networks.encoder import EncodedWords
+from loga_pl.networks.kernels.linear import apply
+from loga_pl.networks.recurrence import run_grus
 from loga_pl.networks.words import BOUNDARY
 
 CLASSES = 1024  # words are predicted modulo this; a game's commands use a few hundred
@@ -32,23 +34,23 @@ class InverseDynamics(nn.Module):
             change = encoded.last(np.hstack([before, after])).flatten(1)
         else:
             change = self.attention(encoded, before[:, 0], after[:, 0])
-        start: Tensor = self.mlp(change)
-        return start
+        return apply(self.mlp, change)
 
     def decoding_loss(self, encoded: EncodedWords, start: Tensor, actions: np.ndarray) -> Tensor:
         """Cross-entropy per token of each action and its end, with teacher forcing: [batch]."""
-        positions, mask = padding(encoded.offsets, actions)
-        boundary = np.searchsorted(encoded.ids, BOUNDARY)
-        words = np.where(mask, encoded.words[positions], boundary)
-        words = np.pad(words, ((0, 0), (1, 1)), constant_values=boundary)
-        rows, columns = np.nonzero(np.pad(mask, ((0, 0), (1, 0)), constant_values=True))
-        read = take(encoded.embedded, words[:, :-1])
-        states, _ = self.decoder(read, start[None].to(read.dtype))
-        logits = self.logits(take(states.flatten(0, 1), rows * states.shape[1] + columns))
-        targets = to_device(encoded.ids[words[rows, columns + 1]] % CLASSES, logits)
+        lengths = encoded.offsets[actions + 1] - encoded.offsets[actions] + 1
+        offsets, rows = offsets_of(lengths), np.arange(len(actions)).repeat(lengths)
+        # Each action is read after a boundary, and so the next one's boundary is its end.
+        positions = np.arange(len(rows)) + (encoded.offsets[actions] - offsets[:-1] - 1)[rows]
+        words = encoded.words[positions]
+        words[offsets[:-1]] = np.searchsorted(encoded.ids, BOUNDARY)
+        bounds = np.array([0, len(actions)])
+        states, path = run_grus([self.decoder], encoded.embedded, words, offsets, bounds, start)
+        logits = apply(self.logits, take(states, path))
+        targets = to_device(encoded.ids[np.append(words[1:], words[0])] % CLASSES, logits)
         losses = nn.functional.cross_entropy(logits, targets, reduction="none")
         totals = losses.new_zeros(len(actions)).index_add(0, to_device(rows, losses), losses)
-        return totals / to_device(mask.sum(1) + 1, totals)
+        return totals / to_device(lengths, totals)
 
     def surprise(
         self, encoded: EncodedWords, before: np.ndarray, actions: np.ndarray, after: np.ndarray

@@ -1,151 +1,115 @@
 /* Appendix B.1's attention with its mean over tokens, for many (text, key) pairs.
- * Pairs come sorted by key, and each (node, key) is computed once. See attention.py. */
-#include "simd.h"
-
-#define LEAK 0.01f
+ *
+ * Of z = W_o o + W_c c + W_m (o * c) + W_d |o - c| + b, only the third term needs a whole product
+ * for each entry. The first two are linear, so they are made once for each node and word. And for
+ * any signs s, |o - c| = s (o - c) + 2 max(s (c - o), 0). With the signs that o - c usually has,
+ * the first part joins the linear terms and the second is mostly zeros. */
+#include "attend.h"
 
 typedef struct {
-    i64 d, pairs;
-    const i64 *text, *key;                /* [pairs] */
-    const i64 *text_offsets, *text_path;  /* rows of o for each text */
-    const i64 *key_offsets, *key_path;    /* rows of a for each key */
-    const float *o, *a;                   /* token encodings */
-    const float *from_o, *from_a;         /* W_o o + b and W_c a */
-    i64 *slot, *nodes;                    /* scratch [rows of o]; slot holds -1 between keys */
-    float *alpha;                         /* scratch [BLOCK + 1, stride] */
-    i64 stride;                           /* the longest key, rounded up to 16 */
-    float *features;                      /* scratch [BLOCK, 6d] */
-} Problem;
+    Attention of;
+    float *signs;    /* [d] s */
+    float *folded;   /* [d, 2d] W_o + W_d s, and W_c - W_d s */
+    float *panels;   /* W_m and W_d, transposed and packed */
+    float *linear;   /* [rows, d] the linear terms of each text's node, and of each key's word */
+    float *run_sums; /* [runs, d] */
+    float *out;      /* [pairs, d] */
+} Forward;
 
-#define TOKENS(at, p, pair) \
-    for (i64 at = p->text_offsets[p->text[pair]]; at < p->text_offsets[p->text[pair] + 1]; at++)
+#define POLLS 32 /* places where a few entries vote on the signs */
 
-static float share(const Problem *p, i64 pair) {
-    return 1.f / (p->text_offsets[p->text[pair] + 1] - p->text_offsets[p->text[pair]]);
-}
-
-/* Lists the distinct nodes of the pairs that share the key of `first`; returns their end. */
-static i64 gather(const Problem *p, i64 first, i64 *count) {
-    i64 pair = first;
-    for (*count = 0; pair < p->pairs && p->key[pair] == p->key[first]; pair++)
-        TOKENS(at, p, pair) {
-            i64 node = p->text_path[at];
-            if (p->slot[node] < 0) p->nodes[p->slot[node] = (*count)++] = node;
+static void prepare(const void *problem, i64 task, float *scratch) {
+    const Forward *f = problem;
+    const Attention *p = problem;
+    i64 d = p->d, entries = p->plan.chunks[p->chunks - 1].end;
+    if (task) {
+        Rows part = rows_at(p->weight + (task + 1) * d, 4 * d);
+        pack_transposed(d, d, part, f->panels + (task - 1) * packed_size(d, d));
+        return;
+    }
+    float *s = memset(f->signs, 0, d * sizeof(float));
+    const Chunk *chunk = p->plan.chunks;
+    for (i64 first = 0; first < entries; first += entries / POLLS + BLOCK) {
+        while (chunk->end <= first) chunk++;
+        Block b;
+        load_key(p, *chunk, &b, scratch);
+        attend(p, &b, first, least(first + 4, chunk->end));
+        for (i64 r = 0; r < b.rows; r++)
+            EACH(i, d)
+                AT(s + i) += choose(AT(row(b.o, r) + i) > AT(row(b.c, r) + i), splat(1), splat(-1));
+    }
+    EACH(i, d) AT(s + i) = choose(AT(s + i) > 0.f, splat(1), splat(-1));
+    for (i64 unit = 0; unit < d; unit++) {
+        const float *w = p->weight + unit * 4 * d;
+        EACH(i, d) {
+            vec moved = AT(w + 3 * d + i) * AT(s + i);
+            AT(f->folded + unit * 2 * d + i) = AT(w + i) + moved;
+            AT(f->folded + unit * 2 * d + d + i) = AT(w + d + i) - moved;
         }
-    return pair;
-}
-
-/* The weights alpha over the key's words, the summary c, and the features [o * c, |o - c|]. */
-INLINE void attend(const Problem *p, const float *o, const i64 *words, i64 length, float *alpha,
-                   float *c, float *features) {
-    i64 d = p->d;
-    float top = -__builtin_inff(), total = 0;
-    for (i64 j = 0; j < length; j++) {
-        alpha[j] = dot(o, p->a + words[j] * d, d);
-        top = alpha[j] > top ? alpha[j] : top;
-    }
-    EACH(j, length) AT(alpha + j) = exp_lanes(AT(alpha + j) - top);
-    for (i64 j = 0; j < length; j++) total += alpha[j];
-    EACH(j, length) AT(alpha + j) *= 1.f / total;
-    EACH(i, d) {
-        vec sum = {0};
-        for (i64 j = 0; j < length; j++) sum += alpha[j] * AT(p->a + words[j] * d + i);
-        vec gap = AT(o + i) - sum;
-        AT(c + i) = sum;
-        AT(features + i) = AT(o + i) * sum;
-        AT(features + d + i) = (vec)((ivec)gap & 0x7fffffff);
     }
 }
 
-/* weight_t is [2d, d]; writes out [pairs, d]. With `keep`, z holds every pre-activation for the
- * backward pass; without, it is reused for each key and stays in cache. */
-void attention_forward(const Problem *p, const float *weight_t, float *out, float *z, i64 keep) {
-    i64 d = p->d, count;
-    float *c = p->features + BLOCK * 2 * d;
-    for (i64 first = 0, end; first < p->pairs; first = end, z += keep * count * d) {
-        end = gather(p, first, &count);
-        const i64 *words = p->key_path + p->key_offsets[p->key[first]];
-        i64 length = p->key_offsets[p->key[first] + 1] - p->key_offsets[p->key[first]];
-        for (i64 start = 0; start < count; start += BLOCK) {
-            i64 rows = count - start < BLOCK ? count - start : BLOCK;
-            for (i64 row = 0; row < rows; row++) {
-                i64 node = p->nodes[start + row];
-                attend(p, p->o + node * d, words, length, p->alpha, c, p->features + row * 2 * d);
-                EACH(i, d) {
-                    vec sum = AT(p->from_o + node * d + i);
-                    for (i64 j = 0; j < length; j++)
-                        sum += p->alpha[j] * AT(p->from_a + words[j] * d + i);
-                    AT(z + (start + row) * d + i) = sum;
-                }
+/* Fills in `signs`, `folded` and `panels`, so that the caller can make `linear`. */
+i64 attention_prepare(const Forward *f) {
+    return share(f->of.team, prepare, f, 3, block_floats(&f->of));
+}
+
+static void forward_chunk(const void *problem, i64 task, float *scratch) {
+    const Forward *f = problem;
+    const Attention *p = problem;
+    const i64 d = p->d, *run = p->plan.entry_run;
+    const float *signs = f->signs;
+    Panels for_product = packed(f->panels, d), for_gap = packed(f->panels + packed_size(d, d), d);
+    Chunk chunk = p->plan.chunks[task];
+    Block b;
+    load_key(p, chunk, &b, scratch);
+    Rows z = rows_at(b.rest, d), times = corner(z, BLOCK, 0), excess = corner(times, BLOCK, 0);
+    Rows from_a = corner(excess, BLOCK, 0);
+    Marks *marks = (Marks *)row(from_a, b.length);
+    copy_rows(b.length, d, (Rows){f->linear, d, p->plan.word_row + chunk.first_word}, from_a);
+    i64 own = run[chunk.first] * d, bytes = ((run[chunk.end - 1] + 1) * d - own) * sizeof(float);
+    memset(f->run_sums + own, 0, bytes);
+    if (p->positives) memset(p->positives + own, 0, bytes);
+
+    for (i64 first = chunk.first; first < chunk.end; first += BLOCK) {
+        attend(p, &b, first, chunk.end);
+        for (i64 r = 0; r < b.rows; r++) {
+            const float *o = row(b.o, r), *c = row(b.c, r);
+            EACH(i, d) {
+                vec own = AT(o + i), summary = AT(c + i);
+                AT(row(times, r) + i) = own * summary;
+                AT(row(excess, r) + i) = 2.f * AT(signs + i) * (summary - own);
             }
-            add_product(rows, d, 2 * d, p->features, 2 * d, 1, weight_t, z + start * d);
+            mark_row(row(excess, r), d, marks + r * mark_words(d));
         }
-        for (i64 pair = first; pair < end; pair++) {
-            float *mean = out + pair * d, weight = share(p, pair);
-            memset(mean, 0, d * sizeof(float));
-            TOKENS(at, p, pair) EACH(i, d) {
-                vec x = AT(z + p->slot[p->text_path[at]] * d + i);
-                AT(mean + i) += weight * choose(x > 0.f, x, LEAK * x);
-            }
+        mix(&b, b.alpha, from_a, (Rows){f->linear, d, p->plan.entry_row + first}, z);
+        sparse_product(b.rows, d, d, excess, marks, for_gap, z, z);
+        product(b.rows, d, d, times, 1, for_product, z, z);
+        for (i64 r = 0; r < b.rows; r++) {
+            const float *x = row(z, r);
+            float *sum = f->run_sums + run[first + r] * d;
+            EACH(i, d) AT(sum + i) += choose(AT(x + i) > 0.f, AT(x + i), LEAK * AT(x + i));
+            if (!p->positives) continue;
+            mark_row(x, d, p->positive + (first + r) * mark_words(d));
+            float *count = p->positives + run[first + r] * d;
+            EACH(i, d) AT(count + i) += choose(AT(x + i) > 0.f, splat(1), splat(0));
         }
-        for (i64 i = 0; i < count; i++) p->slot[p->nodes[i]] = -1;
     }
 }
 
-/* weight is [d, 2d]; dz is scratch [rows of o, d]. Adds to the five gradients. */
-void attention_backward(const Problem *p, const float *weight, const float *d_out, const float *z,
-                        float *dz, float *d_o, float *d_a, float *d_from_o, float *d_from_a,
-                        float *d_weight) {
-    i64 d = p->d, count;
-    float *features = p->features, *d_features = features + BLOCK * 2 * d;
-    float *summaries = d_features + BLOCK * 2 * d, *dc = summaries + BLOCK * d;
-    float *d_alpha = p->alpha + BLOCK * p->stride;
-    for (i64 first = 0, end; first < p->pairs; first = end, z += count * d) {
-        end = gather(p, first, &count);
-        const i64 *words = p->key_path + p->key_offsets[p->key[first]];
-        i64 length = p->key_offsets[p->key[first] + 1] - p->key_offsets[p->key[first]];
-        memset(dz, 0, count * d * sizeof(float));
-        for (i64 pair = first; pair < end; pair++)
-            TOKENS(at, p, pair)
-                add_scaled(dz + p->slot[p->text_path[at]] * d, share(p, pair), d_out + pair * d, d);
-        EACH(i, count * d) AT(dz + i) *= choose(AT(z + i) > 0.f, splat(1), splat(LEAK));
-        for (i64 start = 0; start < count; start += BLOCK) {
-            i64 rows = count - start < BLOCK ? count - start : BLOCK;
-            for (i64 row = 0; row < rows; row++)
-                attend(p, p->o + p->nodes[start + row] * d, words, length,
-                       p->alpha + row * p->stride, summaries + row * d, features + row * 2 * d);
-            add_product(d, 2 * d, rows, dz + start * d, 1, d, features, d_weight);
-            memset(d_features, 0, rows * 2 * d * sizeof(float));
-            add_product(rows, 2 * d, d, dz + start * d, d, 1, weight, d_features);
-            for (i64 row = 0; row < rows; row++) {
-                i64 node = p->nodes[start + row];
-                const float *o = p->o + node * d, *c = summaries + row * d;
-                const float *grad = dz + (start + row) * d, *df = d_features + row * 2 * d;
-                const float *alpha = p->alpha + row * p->stride;
-                add_scaled(d_from_o + node * d, 1, grad, d);
-                EACH(i, d) {
-                    vec gap = AT(o + i) - AT(c + i), d_abs = AT(df + d + i);
-                    vec d_gap = choose(gap > 0.f, d_abs, choose(gap < 0.f, -d_abs, splat(0)));
-                    AT(d_o + node * d + i) += AT(df + i) * AT(c + i) + d_gap;
-                    AT(dc + i) = AT(df + i) * AT(o + i) - d_gap;
-                }
-                float mean = 0;
-                for (i64 j = 0; j < length; j++) {
-                    d_alpha[j] = dot(dc, p->a + words[j] * d, d)
-                               + dot(grad, p->from_a + words[j] * d, d);
-                    mean += alpha[j] * d_alpha[j];
-                }
-                for (i64 j = 0; j < length; j++) {
-                    float weight_j = alpha[j], d_score = weight_j * (d_alpha[j] - mean);
-                    i64 at = words[j] * d;
-                    EACH(i, d) {
-                        AT(d_from_a + at + i) += weight_j * AT(grad + i);
-                        AT(d_a + at + i) += weight_j * AT(dc + i) + d_score * AT(o + i);
-                        AT(d_o + node * d + i) += d_score * AT(p->a + at + i);
-                    }
-                }
-            }
-        }
-        for (i64 i = 0; i < count; i++) p->slot[p->nodes[i]] = -1;
+static void pool_pairs(const void *problem, i64 task, float *scratch) {
+    const Forward *f = problem;
+    const Attention *p = problem;
+    for (i64 d = p->d, pair = task * CHUNK; pair < least((task + 1) * CHUNK, p->pairs); pair++) {
+        float *mean = memset(f->out + pair * d, 0, d * sizeof(float));
+        for (i64 run = p->plan.pair_run[pair]; run >= 0; run = p->plan.run_parent[run])
+            add_scaled(mean, 1.f / p->lengths[pair], f->run_sums + run * d, d);
     }
+}
+
+i64 attention_forward(const Forward *f) {
+    const Attention *p = &f->of;
+    i64 floats = block_floats(p) + (4 * BLOCK + p->longest) * p->d;
+    return share(p->team, forward_chunk, f, p->chunks, floats)
+        || share(p->team, pool_pairs, f, pieces(p->pairs, CHUNK), 0);
 }

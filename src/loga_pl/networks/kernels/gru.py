@@ -1,72 +1,93 @@
-"""A GRU over the prefix tree of a batch of texts.
+"""GRUs over the prefix trees of a batch of texts.
 
 A one-way GRU's state depends only on the words so far, and game texts share long beginnings (a
 room's description, "You are carrying"), so each distinct beginning is run once.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from loga_pl.networks.kernels.library import BLOCK, call, transposed
+from loga_pl.networks.kernels.library import Field, call, machine_word
+from loga_pl.networks.kernels.matrices import multiply, project, sum_rows, weight_gradients
+from loga_pl.networks.kernels.tree import PrefixTree, prefix_tree
 
 
-class PrefixTree(NamedTuple):
-    levels: np.ndarray  # [depth + 1] the first node at each depth
-    parent: np.ndarray  # [nodes] -1 for a first word
-    word: np.ndarray  # [nodes]
-    path: np.ndarray  # [tokens] the node that each token reaches
+def _forest(tree: PrefixTree, zero_roots: bool, weights: Sequence[Tensor]) -> tuple[Field, ...]:
+    """The fields of gru.c's Forest, up to its states."""
+    recurrent = np.array([*map(machine_word, weights[1::2])], np.int64)
+    scratch = np.empty((8, len(tree.parent)), np.int64)
+    shape = (weights[1].shape[1], len(weights) // 4, zero_roots)
+    links = (tree.node_bounds, tree.parent, tree.input)
+    return *shape, *links, recurrent, *scratch[:3], scratch[3:5], scratch[5:]
 
 
-def prefix_tree(words: np.ndarray, offsets: np.ndarray) -> PrefixTree:
-    """The tree of the non-empty texts `words[offsets[i]:offsets[i + 1]]`."""
-    texts = len(offsets) - 1
-    table = np.full(2 << len(words).bit_length(), -1, np.int64)
-    alive, path, parent, word, levels = np.empty((5, len(words) + 1), np.int64)
-    arrays = (alive, path, parent, word, levels)
-    depth = call("gru", "prefix_tree", texts, offsets, words, len(table), table, *arrays)
-    nodes = levels[depth]
-    return PrefixTree(levels[: depth + 1], parent[:nodes], word[:nodes], path[:-1])
+def _spans(bounds: np.ndarray) -> list[slice]:
+    return [slice(*pair) for pair in pairwise(bounds.tolist())]
 
 
-class _TreeGRU(torch.autograd.Function):
+class _TreeGRUs(torch.autograd.Function):
+    """`weights` is W_ih, W_hh, b_ih and b_hh of each GRU in turn."""
+
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor, tree: PrefixTree) -> Tensor:
-        size, nodes = weight.shape[1], len(tree.parent)
-        ctx.shape = (size, len(tree.levels) - 1, tree.levels, tree.parent, tree.word)
-        ctx.words = len(inputs)
-        states = weight.new_empty(nodes, size)
-        gates = weight.new_empty(nodes, 4 * size) if ctx.needs_input_grad[0] else None
-        scratch = weight.new_empty(BLOCK, 4 * size)
-        weights = (transposed(weight), bias)
-        call("gru", "gru_forward", *ctx.shape, inputs, *weights, states, gates, scratch)
-        ctx.save_for_backward(weight, states, gates)
+    def forward(
+        ctx: Any, tree: PrefixTree, keep: bool, x: Tensor, start: Tensor | None, *weights: Tensor
+    ) -> Tensor:
+        size, nodes = x.shape[1], len(tree.parent)
+        inputs = x.new_empty(len(tree.word), 3 * size)
+        for i, own in enumerate(_spans(tree.input_bounds)):
+            project((x, tree.word[own]), weights[4 * i], weights[4 * i + 2], inputs[own])
+        states = x.new_empty(nodes, size)
+        states[: tree.node_bounds[0]] = 0 if start is None else start
+        gates = x.new_empty(nodes, 4 * size) if keep else None
+        ctx.tree, ctx.zero_roots = tree, start is None
+        call("gru", "gru_forward", *_forest(tree, start is None, weights), states, gates, inputs)
+        ctx.save_for_backward(x, states, gates, *weights)
         return states
 
     @staticmethod
-    def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor | None, ...]:
-        weight, states, gates = ctx.saved_tensors
-        gate_size, size = weight.shape
-        d_inputs = weight.new_zeros(ctx.words, gate_size)
-        gradients = (d_inputs, torch.zeros_like(weight), weight.new_zeros(gate_size))
-        d_states = d_states.clone(memory_format=torch.contiguous_format)
-        scratch = weight.new_empty(2 * BLOCK, 5 * size)
-        saved = (weight, states, gates)
-        call("gru", "gru_backward", *ctx.shape, *saved, d_states, *gradients, scratch)
-        return *gradients, None
+    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+        tree: PrefixTree = ctx.tree
+        x, states, gates, *weights = ctx.saved_tensors
+        size, roots = x.shape[1], int(tree.node_bounds[0])
+        d_states, d_gates = torch.empty_like(states), torch.empty_like(gates)
+        d_states[:roots] = 0
+        live = np.zeros(len(tree.parent), np.int64)
+        forest = (*_forest(tree, ctx.zero_roots, weights), states, gates)
+        call("gru", "gru_backward", *forest, d_out.contiguous(), d_states, d_gates, live)
+
+        nodes = np.flatnonzero(live[roots:]) + roots
+        d_inputs = sum_rows((d_gates, nodes), tree.input[nodes], len(tree.word))
+        d_inputs[:, 2 * size : 3 * size] = d_inputs[:, 3 * size :]
+        d_words = x.new_empty(len(tree.word), size)
+        d_weights = [torch.empty_like(weight) for weight in weights]
+        node_spans = _spans(np.searchsorted(nodes, tree.node_bounds))
+        for i, (own, span) in enumerate(zip(_spans(tree.input_bounds), node_spans, strict=True)):
+            d_in, d_weight, d_bias_in, d_bias = d_weights[4 * i : 4 * i + 4]
+            before, d_own = (states, tree.parent[nodes[span]]), d_inputs[own]
+            weight_gradients((d_gates, nodes[span]), before, d_weight, d_bias)
+            weight_gradients(d_own, (x, tree.word[own]), d_in, d_bias_in)
+            multiply(d_own, weights[4 * i], None, d_words[own])
+        d_start = None if ctx.zero_roots else d_states[:roots] + d_out[:roots]
+        return None, None, sum_rows(d_words, tree.word, x.shape[0]), d_start, *d_weights
 
 
-def run_gru(
-    gru: nn.GRU, embedded: Tensor, words: np.ndarray, offsets: np.ndarray
+def run_grus(
+    grus: Sequence[nn.Module],
+    embedded: Tensor,
+    words: np.ndarray,
+    offsets: np.ndarray,
+    bounds: np.ndarray,
+    start: Tensor | None = None,
 ) -> tuple[Tensor, np.ndarray]:
-    """What `encoder.run_gru` returns, with a row for each node of the prefix tree."""
-    used, words = np.unique(words, return_inverse=True)
-    tree = prefix_tree(words, offsets)
-    weight_in, weight, bias_in, bias = gru.parameters()
-    inputs = nn.functional.linear(
-        embedded.index_select(0, torch.from_numpy(used)), weight_in, bias_in
-    )
-    states = _TreeGRU.apply(inputs.float(), weight, bias, tree)  # type: ignore[no-untyped-call]
+    """What `recurrence.run_grus` returns, with a row for each node of the prefix trees."""
+    tree = prefix_tree(words, offsets, bounds, own_roots=start is not None)
+    names = ("weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0")
+    weights = [getattr(gru, name) for gru in grus for name in names]
+    keep = torch.is_grad_enabled()
+    states = _TreeGRUs.apply(tree, keep, embedded, start, *weights)  # type: ignore[no-untyped-call]
     return states, tree.path

@@ -1,48 +1,62 @@
-/* Vectors, exp and a small matrix product, for the widest unit the compiler was told of.
- *
- * The matrices here have a few rows and a right-hand side that stays in cache, where a BLAS call
- * spends longer packing than multiplying. Every width is a multiple of 16 floats. */
+/* Vectors and exp, for the widest unit the compiler was told of. Every width is a multiple of 16
+ * floats. */
+#pragma once
 #include <stdint.h>
 #include <string.h>
 
 #if defined(__AVX512F__)
 #define LANES 16
-#define TILE_VECTORS 4
 #elif defined(__AVX2__)
 #define LANES 8
-#define TILE_VECTORS 2
 #else
 #define LANES 4
-#define TILE_VECTORS 2
 #endif
-#define TILE_ROWS 6
-#define BLOCK (8 * TILE_ROWS) /* rows worked on at once */
 
 typedef int64_t i64;
 typedef float vec __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
 typedef int32_t ivec __attribute__((vector_size(4 * LANES)));
 
 #define INLINE static inline __attribute__((always_inline))
 #define AT(pointer) (*(vec *)(pointer))
 #define EACH(i, width) for (i64 i = 0; i < (width); i += LANES)
+#define UNROLLED _Pragma("GCC unroll 8")
+
+INLINE i64 least(i64 a, i64 b) { return a < b ? a : b; }
+INLINE i64 pieces(i64 total, i64 each) { return (total + each - 1) / each; }
 
 INLINE vec splat(float x) { return x - (vec){0}; }
 INLINE vec choose(ivec mask, vec yes, vec no) {
     return (vec)((mask & (ivec)yes) | (~mask & (ivec)no));
 }
 
-INLINE float sum_lanes(vec x) {
-    typedef float quad __attribute__((vector_size(16)));
-    union { vec whole; quad part[LANES / 4]; } split = {x};
-    quad sum = split.part[0];
-    for (int i = 1; i < LANES / 4; i++) sum += split.part[i];
-    return (sum[0] + sum[2]) + (sum[1] + sum[3]);
+INLINE vec magnitude(vec x) { return (vec)((ivec)x & 0x7fffffff); }
+
+#ifdef __clang__
+#define PICK __builtin_shufflevector
+#else
+typedef int32_t iquad __attribute__((vector_size(16)));
+#define PICK(a, b, ...) __builtin_shuffle(a, b, (iquad){__VA_ARGS__})
+#endif
+
+INLINE void transpose_quads(quad x[4]) {
+    quad a = x[0], b = x[1], c = x[2], d = x[3];
+    quad low = PICK(a, b, 0, 4, 1, 5), high = PICK(a, b, 2, 6, 3, 7);
+    quad next_low = PICK(c, d, 0, 4, 1, 5), next_high = PICK(c, d, 2, 6, 3, 7);
+    x[0] = PICK(low, next_low, 0, 1, 4, 5), x[1] = PICK(low, next_low, 2, 3, 6, 7);
+    x[2] = PICK(high, next_high, 0, 1, 4, 5), x[3] = PICK(high, next_high, 2, 3, 6, 7);
 }
 
-INLINE float dot(const float *a, const float *b, i64 width) {
-    vec sum = {0};
-    EACH(i, width) sum += AT(a + i) * AT(b + i);
-    return sum_lanes(sum);
+/* The sum of the lanes of each of four vectors. */
+INLINE quad sum_each(const vec x[4]) {
+    quad sums[4];
+    UNROLLED for (int i = 0; i < 4; i++) {
+        union { vec whole; quad part[LANES / 4]; } split = {x[i]};
+        sums[i] = split.part[0];
+        UNROLLED for (int j = 1; j < LANES / 4; j++) sums[i] += split.part[j];
+    }
+    transpose_quads(sums);
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 INLINE void add_scaled(float *to, float scale, const float *from, i64 width) {
@@ -63,53 +77,3 @@ INLINE vec exp_lanes(vec x) {
 
 INLINE vec sigmoid_lanes(vec x) { return 1.f / (1.f + exp_lanes(-x)); }
 INLINE vec tanh_lanes(vec x) { return 1.f - 2.f / (1.f + exp_lanes(2.f * x)); }
-
-/* `rows` and `vectors` are constants at each call, so that the sums live in registers. */
-INLINE void tile(int rows, int vectors, i64 n, i64 k, const float *a, i64 row_step, i64 k_step,
-                 const float *b, float *c) {
-    vec sum[TILE_ROWS][TILE_VECTORS];
-    _Pragma("GCC unroll 6") for (int i = 0; i < rows; i++)
-        _Pragma("GCC unroll 4") for (int j = 0; j < vectors; j++)
-            sum[i][j] = AT(c + i * n + j * LANES);
-    for (i64 p = 0; p < k; p++, a += k_step, b += n) {
-        vec right[TILE_VECTORS];
-        _Pragma("GCC unroll 4") for (int j = 0; j < vectors; j++) right[j] = AT(b + j * LANES);
-        _Pragma("GCC unroll 6") for (int i = 0; i < rows; i++)
-            _Pragma("GCC unroll 4") for (int j = 0; j < vectors; j++)
-                sum[i][j] += a[i * row_step] * right[j];
-    }
-    _Pragma("GCC unroll 6") for (int i = 0; i < rows; i++)
-        _Pragma("GCC unroll 4") for (int j = 0; j < vectors; j++)
-            AT(c + i * n + j * LANES) = sum[i][j];
-}
-
-INLINE void strip(int vectors, i64 m, i64 n, i64 k, const float *a, i64 row_step, i64 k_step,
-                  const float *b, float *c) {
-#define ROWS(count) tile(count, vectors, n, k, a + i * row_step, row_step, k_step, b, c + i * n)
-    i64 i = 0;
-    for (; i + TILE_ROWS <= m; i += TILE_ROWS) ROWS(TILE_ROWS);
-    switch (m - i) {
-    case 5: ROWS(5); break;
-    case 4: ROWS(4); break;
-    case 3: ROWS(3); break;
-    case 2: ROWS(2); break;
-    case 1: ROWS(1); break;
-    }
-#undef ROWS
-}
-
-/* to[columns, rows] = from[rows, columns] transposed; several times quicker than torch's copy. */
-void transpose(i64 rows, i64 columns, const float *from, float *to) {
-    for (i64 first = 0; first < rows; first += 16)
-        for (i64 j = 0; j < columns; j++)
-            for (i64 i = first; i < first + 16; i++) to[j * rows + i] = from[i * columns + j];
-}
-
-/* c[m, n] += a[m, k] b[k, n], where a[i, p] is at a + i * row_step + p * k_step. */
-static void add_product(i64 m, i64 n, i64 k, const float *a, i64 row_step, i64 k_step,
-                        const float *b, float *c) {
-    i64 j = 0;
-    for (; j + TILE_VECTORS * LANES <= n; j += TILE_VECTORS * LANES)
-        strip(TILE_VECTORS, m, n, k, a, row_step, k_step, b + j, c + j);
-    for (; j < n; j += LANES) strip(1, m, n, k, a, row_step, k_step, b + j, c + j);
-}
