@@ -13,16 +13,29 @@ KERNEL_BUILDS = {"_any": []}
 if platform.machine() == "x86_64":
     KERNEL_BUILDS |= {"_avx2": ["-mavx2", "-mfma"], "_avx512": ["-mavx512f", "-mavx512dq", "-mfma"]}
 
-# Each C file is a plain shared library beside its source, opened with `loga_pl.native.load`.
-libraries = [
-    Extension(
-        ".".join([*source.parent.parts[1:], f"_{source.stem}{suffix}"]),
-        [str(source)],
-        depends=[str(header) for header in source.parent.glob("*.h")],
+KERNELS = Path("src/loga_pl/networks/kernels")
+
+
+def library(name: str, sources: list[Path], flags: list[str]) -> Extension:
+    """A plain shared library beside its sources, opened with `loga_pl.native.load`."""
+    folder = sources[0].parent
+    return Extension(
+        ".".join([*folder.parts[1:], f"_{name}"]),
+        [str(source) for source in sources],
+        depends=[str(header) for header in folder.glob("*.h")],
         extra_compile_args=FLAGS + flags,
     )
+
+
+# The kernels are one library, and every other C file is one of its own.
+libraries = [
+    library(f"kernels{suffix}", sorted(KERNELS.glob("*.c")), ["-fvisibility=hidden", *flags])
+    for suffix, flags in KERNEL_BUILDS.items()
+]
+libraries += [
+    library(source.stem, [source], [])
     for source in sorted(Path("src").rglob("*.c"))
-    for suffix, flags in (KERNEL_BUILDS if source.parent.name == "kernels" else {"": []}).items()
+    if source.parent != KERNELS
 ]
 
 setup(

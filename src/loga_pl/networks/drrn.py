@@ -15,7 +15,8 @@ from loga_pl.networks.encoded import offsets_of, take
 from loga_pl.networks.encoder import EncodedWords, TextEncoder
 from loga_pl.networks.hash_vectors import hash_vectors
 from loga_pl.networks.inverse_dynamics import InverseDynamics
-from loga_pl.networks.kernels.linear import apply
+from loga_pl.networks.kernels.linear import through
+from loga_pl.networks.kernels.tree import distinct
 from loga_pl.replay.batch import Inputs, Moves
 
 
@@ -24,7 +25,8 @@ class Encoding:
     texts: EncodedWords | Tensor  # GRU states, or a hash vector for each text
     states: np.ndarray  # [states, 3] indices into `texts`; [states, 0] if the text is not read
     first_action: int  # where the actions start in `texts`
-    hashes: Tensor | None  # [states, hash_count * size]
+    hashed: Tensor | None  # [distinct hashes, size]
+    hashes: np.ndarray  # [states, hash_count] indices into `hashed`
 
     def summary(self, index: np.ndarray) -> Tensor:
         """One vector for each text: its GRU's last state (Eq. 2) or its hash vector (Eq. 3)."""
@@ -87,12 +89,11 @@ class DRRN(QNetwork):
             texts = hash_vectors(ids, self.size, self.output.weight)
         else:
             texts = self.encoder(groups)
-        hashes = None
+        (known, hashes), hashed = distinct(inputs.hashes), None
         if self.hash_mlp is not None:
-            fixed = hash_vectors(inputs.hashes, self.size, self.output.weight)
-            hashes = apply(self.hash_mlp, fixed.flatten(0, 1)).view(len(fixed), -1)
+            hashed = through(self.hash_mlp, hash_vectors(known, self.size, self.output.weight))
         states = inputs.states[:, : self.state_texts] + starts[: self.state_texts]
-        return Encoding(texts, states, int(starts[-2]), hashes)
+        return Encoding(texts, states, int(starts[-2]), hashed, hashes)
 
     def _hidden_sums(self, encoding: Encoding, states: np.ndarray, actions: np.ndarray) -> Tensor:
         texts, actions = encoding.states[states], actions + encoding.first_action
@@ -101,10 +102,10 @@ class DRRN(QNetwork):
         else:
             read = self.attention(encoding.texts, texts.ravel(), actions.repeat(3))
         parts = [read.reshape(len(states), self.state_texts * self.size)]
-        if encoding.hashes is not None:
-            parts.append(take(encoding.hashes, states))
+        if encoding.hashed is not None:
+            parts.append(take(encoding.hashed, encoding.hashes[states]).flatten(1))
         parts.append(encoding.summary(actions))
-        return apply(self.hidden, torch.cat(parts, 1))
+        return through(self.hidden, torch.cat(parts, 1))
 
     def q_values(self, encoding: Encoding, states: np.ndarray, actions: np.ndarray) -> Tensor:
         q: Tensor = self.output(self._hidden_sums(encoding, states, actions).relu())

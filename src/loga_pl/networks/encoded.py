@@ -14,12 +14,15 @@ def to_device(array: np.ndarray, beside: Tensor) -> Tensor:
 
 def take(rows: Tensor, index: np.ndarray) -> Tensor:
     """`rows[index]`, with a backward pass that repeats exactly on the CPU."""
-    return torch.unflatten(rows.index_select(0, to_device(index.ravel(), rows)), 0, index.shape)
+    taken = rows.index_select(0, to_device(index.ravel(), rows))
+    return taken if index.ndim == 1 else torch.unflatten(taken, 0, index.shape)
 
 
 def offsets_of(lengths: np.ndarray | list[int]) -> np.ndarray:
     """Where each of several runs starts when they are laid end to end, then their total."""
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    offsets[1:] = lengths
+    return offsets.cumsum()
 
 
 def padding(offsets: np.ndarray, texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from loga_pl.networks.attention import Attention
 from loga_pl.networks.encoded import offsets_of, take, to_device
 from loga_pl.networks.encoder import EncodedWords
-from loga_pl.networks.kernels.linear import apply
+from loga_pl.networks.kernels.linear import through
+from loga_pl.networks.kernels.tree import distinct
 from loga_pl.networks.recurrence import run_grus
-from loga_pl.networks.words import BOUNDARY
 
 CLASSES = 1024  # words are predicted modulo this; a game's commands use a few hundred
 
@@ -34,7 +34,7 @@ class InverseDynamics(nn.Module):
             change = encoded.last(np.hstack([before, after])).flatten(1)
         else:
             change = self.attention(encoded, before[:, 0], after[:, 0])
-        return apply(self.mlp, change)
+        return through(self.mlp, change)
 
     def decoding_loss(self, encoded: EncodedWords, start: Tensor, actions: np.ndarray) -> Tensor:
         """Cross-entropy per token of each action and its end, with teacher forcing: [batch]."""
@@ -43,10 +43,10 @@ class InverseDynamics(nn.Module):
         # Each action is read after a boundary, and so the next one's boundary is its end.
         positions = np.arange(len(rows)) + (encoded.offsets[actions] - offsets[:-1] - 1)[rows]
         words = encoded.words[positions]
-        words[offsets[:-1]] = np.searchsorted(encoded.ids, BOUNDARY)
+        words[offsets[:-1]] = 0
         bounds = np.array([0, len(actions)])
         states, path = run_grus([self.decoder], encoded.embedded, words, offsets, bounds, start)
-        logits = apply(self.logits, take(states, path))
+        logits = through(self.logits, take(states, path))
         targets = to_device(encoded.ids[np.append(words[1:], words[0])] % CLASSES, logits)
         losses = nn.functional.cross_entropy(logits, targets, reduction="none")
         totals = losses.new_zeros(len(actions)).index_add(0, to_device(rows, losses), losses)
@@ -62,8 +62,8 @@ class InverseDynamics(nn.Module):
         self, encoded: EncodedWords, before: np.ndarray, actions: np.ndarray, after: np.ndarray
     ) -> dict[str, Tensor]:
         """The mean surprise, and the mean loss of rebuilding each action from its own encoding."""
-        distinct, index = np.unique(actions, return_inverse=True)
-        starts = torch.cat([self.guess(encoded, before, after), encoded.last(distinct)])
-        losses = self.decoding_loss(encoded, starts, np.concatenate([actions, distinct]))
-        surprise, rebuild = losses.split([len(actions), len(distinct)])
+        kinds, index = distinct(actions)
+        starts = torch.cat([self.guess(encoded, before, after), encoded.last(kinds)])
+        losses = self.decoding_loss(encoded, starts, np.concatenate([actions, kinds]))
+        surprise, rebuild = losses.split([len(actions), len(kinds)])
         return {"inverse_dynamics": surprise.mean(), "rebuild_action": take(rebuild, index).mean()}

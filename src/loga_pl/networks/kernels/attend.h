@@ -1,8 +1,8 @@
 /* What both passes of the attention share: a block of texts' nodes attends to one key. */
 #pragma once
+#include "matrices.h"
 #include "pairs.h"
 #include "sparse.h"
-#include "threads.h"
 
 #define LEAK 0.01f
 
@@ -10,37 +10,34 @@
 #define EACH_WORD(at, r, length) for (i64 at = r; at < (length) * BLOCK; at += BLOCK)
 
 typedef struct {
-    Team team;
-    i64 d, pairs, runs, chunks, longest;
-    Plan plan;
-    const i64 *lengths; /* [pairs] of the texts */
-    float *vectors;     /* [nodes, d] */
-    float *weight;      /* [d, 4d] */
-    /* All that the backward pass keeps. The forward pass fills them in, unless they are NULL. */
-    Marks *positive;    /* [entries] the units that are above the activation's bend */
-    float *positives;   /* [runs, d] how often each one is */
+    Pairs pairs;
+    i64 d;
+    float *vectors;  /* [nodes, d] */
+    float *weight;   /* [d, 4d] */
+    Marks *positive; /* [entries] the units above the activation's bend, to keep; or NULL */
+    float *bias;     /* [d]; in the backward pass, its gradient */
+    float *out;      /* [pairs, d]; likewise */
+    float *d_vectors, *d_weight; /* there only */
 } Attention;
 
 /* Some entries of a chunk, in a thread's scratch. */
 typedef struct {
-    i64 d, rows, length, nodes[BLOCK];
+    i64 d, rows, length;
     Rows o, c;    /* [rows, d] the nodes' vectors, and their summaries of the key */
     Rows a;       /* [length, d] the key's words */
     float *alpha; /* [length, BLOCK], so that a vector holds one word's weight for several rows */
     float *rest;  /* of the scratch */
 } Block;
 
-INLINE i64 block_floats(const Attention *p) { return p->longest * (p->d + BLOCK) + BLOCK * p->d; }
+INLINE i64 block_floats(const Plan *plan, i64 d) {
+    return plan->longest_key * (d + BLOCK) + BLOCK * d;
+}
 
-static void load_key(const Attention *p, Chunk chunk, Block *b, float *scratch) {
+static void load_key(const Attention *p, const Plan *plan, Chunk chunk, Block *b, float *scratch) {
     i64 d = b->d = p->d, length = b->length = chunk.length;
-    b->o = (Rows){p->vectors, d, b->nodes};
     b->a = rows_at(scratch, d), b->c = corner(b->a, length, 0);
     b->alpha = row(b->c, BLOCK), b->rest = b->alpha + length * BLOCK;
-    for (i64 j = 0; j < length; j++) {
-        i64 node = p->plan.row_node[p->plan.word_row[chunk.first_word + j]];
-        memcpy(row(b->a, j), p->vectors + node * d, d * sizeof(float));
-    }
+    copy_rows(length, d, (Rows){p->vectors, d, plan->word_node + chunk.first_word}, b->a);
     if (length > 1) return;
     /* A third of the commands are one word, which has all the weight. */
     EACH(r, BLOCK) AT(b->alpha + r) = splat(1);
@@ -71,9 +68,9 @@ static void mix(const Block *b, const float *weights, Rows words, Rows start, Ro
 }
 
 /* Moves on to as many of the entries from `first` to `end` as fit, and fills in alpha and c. */
-static void attend(const Attention *p, Block *b, i64 first, i64 end) {
+static void attend(const Attention *p, const Plan *plan, Block *b, i64 first, i64 end) {
     b->rows = least(BLOCK, end - first);
-    for (i64 r = 0; r < b->rows; r++) b->nodes[r] = p->plan.row_node[p->plan.entry_row[first + r]];
+    b->o = (Rows){p->vectors, p->d, plan->entry_node + first};
     if (b->length == 1) return;
     float *alpha = b->alpha;
     dots(b, b->o, alpha);

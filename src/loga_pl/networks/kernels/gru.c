@@ -1,41 +1,48 @@
 /* GRUs over prefix trees. See gru.py.
  *
  * A task is a grove: some whole subtrees of one GRU's tree, run depth by depth. */
-#include "product.h"
-#include "threads.h"
+#include <stdlib.h>
+
+#include "matrices.h"
+
+typedef struct { float *input, *hidden, *input_bias, *hidden_bias; } Weights; /* as in nn.GRU */
+
+typedef struct {
+    i64 d, groups, vocabulary;
+    const i64 *node_bounds, *input_bounds, *parent, *input, *word; /* tree.py's PrefixTree */
+    i64 zero_roots;
+    float *x;        /* [vocabulary, d] */
+    float *h;        /* [nodes, d], with the roots given */
+    float *gates;    /* [nodes, 4d] reset, keep, W_hn h + b_hn and the fresh state, or NULL */
+    float *d_out, *d_x, *d_roots; /* for the backward pass; d_roots is NULL with zero_roots */
+    Weights weights[];            /* for each group, and in that pass then their gradients */
+} GRUs;
 
 typedef struct { i64 group, first, end; } Grove; /* its nodes are order[first:end] */
 
 typedef struct {
-    Team team;
-    i64 d, groups, zero_roots;
-    const i64 *node_bounds, *parent, *input;
-    const float *const *weights; /* W_hh [3d, d] and b_hh of each group in turn */
-    i64 *depth, *top, *order;    /* scratch [nodes]; a node's top is its ancestor of depth 0 */
-    i64 *tally;                  /* scratch [2 nodes] */
-    Grove *groves;               /* scratch [nodes] */
-    float *h;                    /* [nodes, d] */
-    float *gates;                /* [nodes, 4d] for the backward pass, or NULL */
+    i64 count;
+    Grove *groves;
+    i64 *depth, *order; /* [nodes] */
 } Forest;
 
-/* Sorts the nodes whose subtrees have tops from `first` to `end` by depth, into a new grove. */
-static Grove plant(const Forest *p, i64 group, i64 first, i64 end, i64 at) {
-    i64 last = p->node_bounds[group + 1], deepest = 0;
-    i64 *next = p->tally + p->node_bounds[p->groups];
-    Grove grove = {group, at, at};
-#define OWN_NODES for (i64 node = first; node < last; node++) \
-    if (first <= p->top[node] && p->top[node] < end)
+/* Makes a grove of the subtrees whose tops are from `first` to `end`, with its nodes by depth. */
+static void plant(Forest *f, i64 group, i64 first, i64 end, i64 last, const i64 *top, i64 *next) {
+    i64 deepest = 0, start = f->count ? f->groves[f->count - 1].end : 0, at = start;
+#define OWN_NODES \
+    for (i64 node = first; node < last; node++) \
+        if (first <= top[node] && top[node] < end)
     OWN_NODES {
-        if (p->depth[node] == deepest) next[deepest++] = 0;
-        next[p->depth[node]]++;
+        if (f->depth[node] == deepest) next[deepest++] = 0;
+        next[f->depth[node]]++;
     }
     for (i64 t = 0; t < deepest; t++) {
         i64 count = next[t];
-        next[t] = grove.end, grove.end += count;
+        next[t] = at, at += count;
     }
-    OWN_NODES p->order[next[p->depth[node]]++] = node;
+    OWN_NODES f->order[next[f->depth[node]]++] = node;
 #undef OWN_NODES
-    return grove;
+    f->groves[f->count++] = (Grove){group, start, at};
 }
 
 static int larger_first(const void *left, const void *right) {
@@ -44,45 +51,57 @@ static int larger_first(const void *left, const void *right) {
 }
 
 /* A smaller grove has fewer rows to a product, so trees are cut only as the threads need. */
-static i64 divide(const Forest *p) {
-    i64 roots = p->node_bounds[0], nodes = p->node_bounds[p->groups], count = 0, at = 0;
+static Forest divide(Work *work, const GRUs *p) {
+    i64 roots = p->node_bounds[0], nodes = p->node_bounds[p->groups], threads = work->means.threads;
+    Forest f = {0, BORROW(Grove, p->groups * threads), BORROW(i64, nodes), BORROW(i64, nodes)};
+    i64 *top = BORROW(i64, nodes), *below = FILLED(i64, nodes, 0), *scratch = BORROW(i64, nodes);
     for (i64 node = roots; node < nodes; node++) {
         i64 above = p->parent[node];
-        p->depth[node] = above < roots ? 0 : p->depth[above] + 1;
-        p->top[node] = above < roots ? node : p->top[above];
-        p->tally[node] = 0, p->tally[p->top[node]]++;
+        f.depth[node] = above < roots ? 0 : f.depth[above] + 1;
+        below[top[node] = above < roots ? node : top[above]]++;
     }
     for (i64 group = 0; group < p->groups; group++) {
         i64 first = p->node_bounds[group], last = p->node_bounds[group + 1], held = 0;
-        i64 total = last - first, cuts = pieces(total * p->team.threads, nodes);
+        i64 total = last - first, cuts = pieces(total * threads, nodes);
         for (i64 node = first; node < last; node++) {
-            held += p->tally[node];
+            held += below[node];
             if (!held || (held * cuts < total && node + 1 < last)) continue;
-            p->groves[count] = plant(p, group, first, node + 1, at);
-            at = p->groves[count++].end, first = node + 1, held = 0;
+            plant(&f, group, first, node + 1, last, top, scratch);
+            first = node + 1, held = 0;
         }
     }
-    qsort(p->groves, count, sizeof(Grove), larger_first);
-    return count;
+    qsort(f.groves, f.count, sizeof(Grove), larger_first);
+    return f;
+}
+
+/* A group's rows of an array that has one for each input, and its words' vectors. */
+static Rows own_inputs(const GRUs *p, i64 group, float *data, i64 step) {
+    return rows_at(data + p->input_bounds[group] * step, step);
+}
+
+static Rows own_words(const GRUs *p, i64 group) {
+    return (Rows){p->x, p->d, p->word + p->input_bounds[group]};
 }
 
 typedef struct {
+    const GRUs *of;
     Forest forest;
-    const float *inputs; /* [inputs, 3d] W_ih x + b_ih */
+    float *inputs; /* [inputs, 3d] W_ih x + b_ih */
 } Forward;
 
 static void forward_grove(const void *problem, i64 task, float *scratch) {
-    const Forest *p = problem;
+    const GRUs *p = ((const Forward *)problem)->of;
+    const Forest *f = &((const Forward *)problem)->forest;
     const float *inputs = ((const Forward *)problem)->inputs;
-    Grove grove = p->groves[task];
+    Grove grove = f->groves[task];
     i64 d = p->d, above[BLOCK];
-    Rows hidden = rows_at(scratch, 3 * d), bias = rows_at(p->weights[2 * grove.group + 1], 0);
-    Rows before = {p->h, d, above}, plain = rows_at(p->weights[2 * grove.group], d);
+    Rows hidden = rows_at(scratch, 3 * d), bias = rows_at(p->weights[grove.group].hidden_bias, 0);
+    Rows before = {p->h, d, above}, plain = rows_at(p->weights[grove.group].hidden, d);
     Panels weight = pack_transposed(d, 3 * d, plain, row(hidden, BLOCK));
     for (i64 at = grove.first, rows; at < grove.end; at += rows) {
-        const i64 *nodes = p->order + at, depth = p->depth[*nodes];
+        const i64 *nodes = f->order + at, depth = f->depth[*nodes];
         i64 most = least(BLOCK, grove.end - at);
-        for (rows = 0; rows < most && p->depth[nodes[rows]] == depth; rows++)
+        for (rows = 0; rows < most && f->depth[nodes[rows]] == depth; rows++)
             above[rows] = p->parent[nodes[rows]];
         product(rows, 3 * d, depth || !p->zero_roots ? d : 0, before, 1, weight, bias, hidden);
         for (i64 r = 0; r < rows; r++) {
@@ -101,19 +120,25 @@ static void forward_grove(const void *problem, i64 task, float *scratch) {
     }
 }
 
-/* Fills h past the roots. A node's gates are reset, keep, W_hn h + b_hn and the fresh state. */
-i64 gru_forward(const Forward *p) {
-    const Forest *f = &p->forest;
-    i64 floats = BLOCK * 3 * f->d + packed_size(f->d, 3 * f->d);
-    return share(f->team, forward_grove, p, divide(f), floats);
+KERNEL(gru_forward, GRUs) {
+    i64 d = p->d;
+    Forward pass = {p, divide(work, p), BORROW(float, p->input_bounds[p->groups] * 3 * d)};
+    Product inputs[p->groups];
+    for (i64 g = 0; g < p->groups; g++)
+        inputs[g] = (Product){p->input_bounds[g + 1] - p->input_bounds[g], 3 * d, d, own_words(p, g),
+                              rows_at(p->weights[g].input, d), 1,
+                              rows_at(p->weights[g].input_bias, 0),
+                              own_inputs(p, g, pass.inputs, 3 * d)};
+    multiply(work, p->groups, inputs);
+    share(work, forward_grove, &pass, pass.forest.count, BLOCK * 3 * d + packed_size(d, 3 * d));
 }
 
 typedef struct {
+    const GRUs *of;
     Forest forest;
-    const float *d_out; /* [nodes, d] */
-    float *dh;          /* [nodes, d] what children pass up; the roots' rows start at zero */
-    float *d_gates;     /* [nodes, 4d] of the three parts of W_hh h + b_hh, and of W_in x + b_in */
-    i64 *live;          /* [nodes] of 0; set for each node that a gradient reaches */
+    float *dh;      /* [nodes, d] what a node's children pass up */
+    float *d_gates; /* [nodes, 4d] of the three parts of W_hh h + b_hh, and of W_in x + b_in */
+    i64 *live;      /* [nodes] whether any gradient has reached it */
 } Backward;
 
 static int is_zero(const float *x, i64 d) {
@@ -123,17 +148,19 @@ static int is_zero(const float *x, i64 d) {
 }
 
 static void backward_grove(const void *problem, i64 task, float *scratch) {
-    const Forest *p = problem;
     const Backward *b = problem;
-    Grove grove = p->groves[task];
+    const GRUs *p = b->of;
+    const Forest *f = &b->forest;
+    Grove grove = f->groves[task];
     i64 d = p->d, nodes[BLOCK];
     Rows d_before = rows_at(scratch, d), d_hidden = {b->d_gates, 4 * d, nodes};
-    Panels weight = pack(3 * d, d, rows_at(p->weights[2 * grove.group], d), row(d_before, BLOCK));
+    Rows plain = rows_at(p->weights[grove.group].hidden, d);
+    Panels weight = pack(3 * d, d, plain, row(d_before, BLOCK));
     for (i64 at = grove.end; at > grove.first;) {
-        i64 rows = 0, depth = p->depth[p->order[at - 1]];
-        for (; rows < BLOCK && at > grove.first && p->depth[p->order[at - 1]] == depth; at--) {
-            i64 node = p->order[at - 1], from_below = b->live[node];
-            const float *d_out = b->d_out + node * d, *dh = b->dh + node * d;
+        i64 rows = 0, depth = f->depth[f->order[at - 1]];
+        for (; rows < BLOCK && at > grove.first && f->depth[f->order[at - 1]] == depth; at--) {
+            i64 node = f->order[at - 1], from_below = b->live[node];
+            const float *d_out = p->d_out + node * d, *dh = b->dh + node * d;
             if (!from_below && is_zero(d_out, d)) continue;
             b->live[nodes[rows] = node] = 1;
             const float *g = p->gates + node * 4 * d, *old = p->h + p->parent[node] * d;
@@ -162,8 +189,40 @@ static void backward_grove(const void *problem, i64 task, float *scratch) {
 }
 
 /* Nodes that no gradient reaches, such as those read only for TD targets, are skipped. */
-i64 gru_backward(const Backward *p) {
-    const Forest *f = &p->forest;
-    i64 floats = BLOCK * f->d + packed_size(3 * f->d, f->d);
-    return share(f->team, backward_grove, p, divide(f), floats);
+KERNEL(gru_backward, GRUs) {
+    i64 d = p->d, roots = p->node_bounds[0], nodes = p->node_bounds[p->groups];
+    Backward b = {p, divide(work, p), BORROW(float, nodes * d), BORROW(float, nodes * 4 * d),
+                  FILLED(i64, nodes, 0)};
+    share(work, backward_grove, &b, b.forest.count, BLOCK * d + packed_size(3 * d, d));
+    for (i64 root = 0; p->d_roots && root < roots; root++) {
+        memcpy(p->d_roots + root * d, p->d_out + root * d, d * sizeof(float));
+        if (b.live[root]) add_scaled(p->d_roots + root * d, 1, b.dh + root * d, d);
+    }
+
+    i64 inputs = p->input_bounds[p->groups], count = 0;
+    i64 *live = BORROW(i64, nodes), *above = BORROW(i64, nodes), *input = BORROW(i64, nodes);
+    float *d_inputs = BORROW(float, inputs * 3 * d), *d_words = BORROW(float, inputs * d);
+    Gradient layers[2 * p->groups];
+    Product words[p->groups];
+    for (i64 g = 0; g < p->groups; g++) {
+        i64 first = count, own = p->input_bounds[g + 1] - p->input_bounds[g];
+        for (i64 node = p->node_bounds[g]; node < p->node_bounds[g + 1]; node++) {
+            live[count] = node, above[count] = p->parent[node], input[count] = p->input[node];
+            count += b.live[node];
+        }
+        Weights to = p->weights[p->groups + g];
+        Rows d_hidden = {b.d_gates, 4 * d, live + first}, before = {p->h, d, above + first};
+        Rows d_own = own_inputs(p, g, d_inputs, 3 * d);
+        layers[g] = (Gradient){3 * d, d, count - first, d_hidden, before, to.hidden, to.hidden_bias};
+        layers[p->groups + g] =
+            (Gradient){3 * d, d, own, d_own, own_words(p, g), to.input, to.input_bias};
+        words[g] = (Product){own, d, 3 * d, d_own, rows_at(p->weights[g].input, d), 0, ZEROS,
+                             own_inputs(p, g, d_words, d)};
+    }
+    Rows d_gates = {b.d_gates, 4 * d, live}, sums = rows_at(d_inputs, 3 * d);
+    sum_rows(work, count, d_gates, input, inputs, 2 * d, sums);
+    sum_rows(work, count, corner(d_gates, 0, 3 * d), input, inputs, d, corner(sums, 0, 2 * d));
+    weight_gradients(work, 2 * p->groups, layers);
+    multiply(work, p->groups, words);
+    sum_rows(work, inputs, rows_at(d_words, d), p->word, p->vocabulary, d, rows_at(p->d_x, d));
 }

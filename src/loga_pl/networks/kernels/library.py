@@ -2,6 +2,7 @@
 
 import ctypes
 import struct
+import threading
 from functools import cache
 from typing import Any
 
@@ -50,16 +51,30 @@ def machine_word(value: Field) -> int:
     return value.data_ptr()
 
 
+class _Scratch(threading.local):
+    """Memory that the kernels keep between calls, since fresh pages are slow to touch."""
+
+    def __init__(self) -> None:
+        self.resize(1 << 20)
+
+    def resize(self, size: int) -> None:
+        self.memory = np.empty(size, np.uint8)
+        self.fields = (self.memory.ctypes.data, size)
+
+
+_scratch = _Scratch()
+
+
 @cache
-def _kernel(library: str, function: str, build: str) -> Any:
-    kernel = getattr(native.load(f"{__package__}._{library}_{build}"), function)
+def _kernel(function: str, build: str) -> Any:
+    kernel = getattr(native.load(f"{__package__}._kernels_{build}"), function)
     kernel.argtypes, kernel.restype = [ctypes.c_char_p], ctypes.c_int64
     return kernel
 
 
-def call(library: str, function: str, *fields: Field) -> None:
-    """Call a kernel. Its argument is a struct: threads.h's Team, then these, of 64 bits each."""
-    team = FORK, torch.get_num_threads() if FORK else 1
-    argument = struct.pack(f"{len(fields) + 2}q", *team, *map(machine_word, fields))
-    if _kernel(library, function, BUILD)(argument):
-        raise MemoryError(f"No memory is left for the {function} kernel.")
+def call(function: str, *fields: Field) -> None:
+    """Call a kernel. Its argument is work.h's Means and then these fields, of 64 bits each."""
+    kernel, words = _kernel(function, BUILD), [*map(machine_word, fields)]
+    threads = torch.get_num_threads() if FORK else 1
+    while kernel(struct.pack(f"{len(words) + 4}q", FORK, threads, *_scratch.fields, *words)):
+        _scratch.resize(2 * len(_scratch.memory))

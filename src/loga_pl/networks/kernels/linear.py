@@ -1,4 +1,4 @@
-"""A linear layer on the kernels' products."""
+"""Linear layers on the kernels' products, which do not depend on the number of threads."""
 
 from typing import Any
 
@@ -6,30 +6,33 @@ import torch
 from torch import Tensor, nn
 
 from loga_pl.networks.kernels import library
-from loga_pl.networks.kernels.matrices import multiply, project, weight_gradients
+from loga_pl.networks.kernels.library import call
 
 
 class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         ctx.save_for_backward(x, weight)
-        return project(x, weight, bias, x.new_empty(x.shape[0], weight.shape[0]))
+        ctx.shape = (x.shape[0], *weight.shape)
+        y = x.new_empty(ctx.shape[:2])
+        call("linear_forward", *ctx.shape, x, weight, bias, y)
+        return y
 
     @staticmethod
-    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
-        (x, weight), d_out = ctx.saved_tensors, d_out.contiguous()
-        d_weight, d_bias = torch.empty_like(weight), weight.new_empty(weight.shape[0])
-        weight_gradients(d_out, x, d_weight, d_bias)
-        needed = ctx.needs_input_grad[0]
-        d_x = multiply(d_out, weight, None, torch.empty_like(x)) if needed else None
+    def backward(ctx: Any, d_y: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight = ctx.saved_tensors
+        d_x = torch.empty_like(x) if ctx.needs_input_grad[0] else None
+        d_weight, d_bias = torch.empty_like(weight), weight.new_empty(ctx.shape[1])
+        call("linear_backward", *ctx.shape, x, weight, d_bias, d_y.contiguous(), d_weight, d_x)
         return d_x, d_weight, d_bias
 
 
-def apply(layers: nn.Module, x: Tensor) -> Tensor:
-    """`layers(x)` for a layer or a `Sequential`, through the kernels where they can: [rows, _]."""
+def through(layers: nn.Module, x: Tensor) -> Tensor:
+    """`layers(x)` for a layer or a `Sequential` and x [rows, _], in the kernels where they can."""
     for layer in layers if isinstance(layers, nn.Sequential) else [layers]:
         if isinstance(layer, nn.Linear) and library.handles(x) and layer.out_features % 16 == 0:
-            x = _Linear.apply(x.contiguous(), layer.weight, layer.bias)  # type: ignore[no-untyped-call]
+            given = (x.contiguous(), layer.weight, layer.bias)
+            x = _Linear.apply(*given)  # type: ignore[no-untyped-call]
         else:
             x = layer(x)
     return x

@@ -1,124 +1,124 @@
-/* Whole matrix products and sums of rows, on every thread. See matrices.py. */
-#include "product.h"
-#include "threads.h"
+#include "matrices.h"
 
 #define WIDE 128 /* a task's columns */
 #define DEEP 256 /* with WIDE, as much of a right-hand side as stays in the second cache */
 
-typedef struct {
-    Team team;
-    i64 m, n, k, transposed;
-    Rows a, b, start, c;
-} Product;
-
-/* Each task packs b again, so the rows are cut only as finely as the threads need. */
-static i64 rows_in_task(const Product *p) {
-    i64 cuts = p->team.threads > 1 ? pieces(2 * p->team.threads, pieces(p->n, WIDE)) : 1;
-    return BLOCK / 2 * (p->m / cuts / (BLOCK / 2) + 1);
-}
-
-static void multiply_part(const void *problem, i64 task, float *scratch) {
-    const Product *p = problem;
-    i64 across = pieces(p->n, WIDE), top = task / across * rows_in_task(p);
-    i64 left = task % across * WIDE, m = least(rows_in_task(p), p->m - top);
-    i64 n = least(WIDE, p->n - left);
-    Rows c = corner(p->c, top, left), start = corner(p->start, top, left);
-    for (i64 done = 0; done < p->k; done += DEEP, start = c) {
+static void multiply_part(const void *parts, i64 task, float *scratch) {
+    const Product *p = (const Product *)parts + task;
+    Rows start = p->start;
+    for (i64 done = 0; done < p->k; done += DEEP, start = p->c) {
         i64 k = least(DEEP, p->k - done);
-        Panels b = p->transposed ? pack_transposed(k, n, corner(p->b, left, done), scratch)
-                                 : pack(k, n, corner(p->b, done, left), scratch);
-        product(m, n, k, corner(p->a, top, done), 1, b, start, c);
+        Panels b = p->transposed ? pack_transposed(k, p->n, corner(p->b, 0, done), scratch)
+                                 : pack(k, p->n, corner(p->b, done, 0), scratch);
+        product(p->m, p->n, k, corner(p->a, 0, done), 1, b, start, p->c);
     }
 }
 
-/* c = start + a b, where b is [k, n] or, transposed, [n, k]. */
-i64 multiply(const Product *p) {
-    i64 tasks = pieces(p->m, rows_in_task(p)) * pieces(p->n, WIDE);
-    return share(p->team, multiply_part, p, tasks, DEEP * WIDE);
+void multiply(Work *work, i64 count, const Product *products) {
+    i64 used = work->used, total = 1, most = 0, tasks = 0, threads = work->means.threads;
+    for (const Product *p = products; p < products + count; p++) {
+        total += p->m * p->n * p->k;
+        most += pieces(p->m, BLOCK / 2) * pieces(p->n, WIDE);
+    }
+    Product *parts = BORROW(Product, most);
+    for (const Product *p = products; p < products + count; p++) {
+        /* Each task packs b again, so the rows are cut only as finely as the threads need. */
+        i64 cuts = pieces(p->m * least(p->n, WIDE) * p->k * (3 * threads - 2), total);
+        i64 rows = cuts ? pieces(p->m, cuts * BLOCK / 2) * BLOCK / 2 : 1;
+        for (i64 top = 0; top < p->m; top += rows)
+            for (i64 left = 0; left < p->n; left += WIDE)
+                parts[tasks++] = (Product){
+                    least(rows, p->m - top), least(WIDE, p->n - left), p->k, corner(p->a, top, 0),
+                    p->transposed ? corner(p->b, left, 0) : corner(p->b, 0, left), p->transposed,
+                    corner(p->start, top, left), corner(p->c, top, left)};
+    }
+    share(work, multiply_part, parts, tasks, DEEP * WIDE);
+    work->used = used;
 }
 
-typedef struct {
-    Team team;
-    i64 m, n, k;
-    Rows a, b, c;
-    float *totals;
-} Outer;
-
-typedef struct {
-    Outer of;
-    i64 parts;
-    float *partial; /* the c and the totals of each part after the first */
-} OuterInParts;
-
-#define STEP 96            /* rows of a and b taken at once */
+#define STEP 96            /* rows of d_out and in taken at once */
 #define PADDED (WIDE + 16) /* rows a power of two apart would evict each other */
+#define MOST_PARTS 4
 
-static Rows part_of_c(const OuterInParts *q, i64 part) {
-    return part ? rows_at(q->partial + (part - 1) * q->of.m * (q->of.n + 1), q->of.n) : q->of.c;
-}
+/* A block of a gradient. Long sums are made in parts, each with a weight and a bias of its own. */
+typedef struct {
+    Gradient of;
+    i64 step; /* between the rows of its weight */
+    i64 later_parts;
+} Patch;
 
-static float *part_of_totals(const OuterInParts *q, i64 part) {
-    return part ? row(part_of_c(q, part), q->of.m) : q->of.totals;
-}
-
-static void outer_part(const void *problem, i64 task, float *scratch) {
-    const OuterInParts *q = problem;
-    const Outer *p = &q->of;
-    i64 across = pieces(p->n, WIDE), down = pieces(p->m, WIDE), part = task / across / down;
-    i64 top = task / across % down * WIDE, left = task % across * WIDE;
-    i64 m = least(WIDE, p->m - top), n = least(WIDE, p->n - left);
-    i64 done = p->k * part / q->parts, end = p->k * (part + 1) / q->parts;
-    Rows a = rows_at(scratch, PADDED), c = corner(part_of_c(q, part), top, left), start = ZEROS;
-    float *totals = p->totals && !left ? part_of_totals(q, part) + top : NULL;
-    if (totals) memset(totals, 0, m * sizeof(float));
+static void sum_patch(const void *patches, i64 task, float *scratch) {
+    const Patch *patch = (const Patch *)patches + task;
+    const Gradient *p = &patch->of;
+    Rows a = rows_at(scratch, PADDED), c = rows_at(p->weight, patch->step), start = ZEROS;
+    if (p->bias) memset(p->bias, 0, p->m * sizeof(float));
+    i64 done = 0;
     do { /* once even without rows, to write the zeros */
-        i64 k = least(STEP, end - done);
-        copy_rows(k, m, corner(p->a, done, top), a);
-        for (i64 i = 0; totals && i < k; i++) add_scaled(totals, 1, row(a, i), m);
-        Panels b = pack(k, n, corner(p->b, done, left), scratch + STEP * PADDED);
-        product(m, n, k, rows_at(a.data, 1), PADDED, b, start, c);
+        i64 k = least(STEP, p->k - done);
+        copy_rows(k, p->m, corner(p->d_out, done, 0), a);
+        for (i64 i = 0; p->bias && i < k; i++) add_scaled(p->bias, 1, row(a, i), p->m);
+        Panels b = pack(k, p->n, corner(p->in, done, 0), scratch + STEP * PADDED);
+        product(p->m, p->n, k, rows_at(a.data, 1), PADDED, b, start, c);
         start = c;
-    } while ((done += STEP) < end);
+    } while ((done += STEP) < p->k);
 }
 
-static void add_parts(const void *problem, i64 task, float *scratch) {
-    const OuterInParts *q = problem;
-    const Outer *p = &q->of;
-    for (i64 part = 1, top = 16 * task; part < q->parts; part++) {
-        for (i64 i = top; i < top + 16; i++)
-            add_scaled(row(p->c, i), 1, row(part_of_c(q, part), i), p->n);
-        if (p->totals) add_scaled(p->totals + top, 1, part_of_totals(q, part) + top, 16);
+static void add_later_parts(const void *patches, i64 task, float *scratch) {
+    const Patch *first = (const Patch *)patches + task;
+    const Gradient *p = &first->of;
+    for (const Patch *part = first + 1; part <= first + first->later_parts; part++) {
+        for (i64 i = 0; i < p->m; i++)
+            add_scaled(p->weight + i * first->step, 1, part->of.weight + i * part->step, p->n);
+        if (p->bias) add_scaled(p->bias, 1, part->of.bias, p->m);
     }
 }
 
-/* c[m, n] = a[k, m]' b[k, n] and, if given, totals[m] = the sum of a's rows. */
-i64 outer(const Outer *p) {
-    i64 blocks = pieces(p->m, WIDE) * pieces(p->n, WIDE);
-    OuterInParts q = {*p, least(p->k / (2 * STEP) + 1, pieces(16, blocks)), NULL};
-    if (!(q.partial = allocate((q.parts - 1) * p->m * (p->n + 1)))) return OUT_OF_MEMORY;
-    i64 status = share(p->team, outer_part, &q, q.parts * blocks, STEP * (PADDED + WIDE));
-    if (!status && q.parts > 1) status = share(p->team, add_parts, &q, p->m / 16, 0);
-    free(q.partial);
-    return status;
+void weight_gradients(Work *work, i64 count, const Gradient *gradients) {
+    i64 used = work->used, blocks = 0, tasks = 0;
+    for (const Gradient *p = gradients; p < gradients + count; p++)
+        blocks += pieces(p->m, WIDE) * pieces(p->n, WIDE);
+    Patch *patches = BORROW(Patch, blocks * MOST_PARTS);
+    for (const Gradient *p = gradients; p < gradients + count; p++) {
+        i64 parts = least(p->k / (4 * STEP) + 1, MOST_PARTS);
+        for (i64 top = 0; top < p->m; top += WIDE)
+            for (i64 left = 0; left < p->n; left += WIDE)
+                for (i64 part = 0; part < parts; part++) {
+                    i64 m = least(WIDE, p->m - top), n = least(WIDE, p->n - left);
+                    i64 first = p->k * part / parts, k = p->k * (part + 1) / parts - first;
+                    float *weight = part ? BORROW(float, m * n) : p->weight + top * p->n + left;
+                    float *bias = !p->bias || left ? NULL : part ? BORROW(float, m) : p->bias + top;
+                    Rows d_out = corner(p->d_out, first, top), in = corner(p->in, first, left);
+                    patches[tasks++] = (Patch){
+                        {m, n, k, d_out, in, weight, bias}, part ? n : p->n, part ? 0 : parts - 1};
+                }
+    }
+    share(work, sum_patch, patches, tasks, STEP * (PADDED + WIDE));
+    if (tasks > blocks) share(work, add_later_parts, patches, tasks, 0);
+    work->used = used;
 }
 
 typedef struct {
-    Team team;
-    i64 count, groups, width;
+    i64 count;
     Rows from;
-    const i64 *group; /* [count] */
-    float *sums;      /* [groups, width] */
+    const i64 *group;
+    i64 groups, width;
+    Rows sums;
+    uint32_t tasks;
 } Sums;
 
-/* A task owns every so many groups, since the early ones have the most rows. */
-static void sum_part(const void *problem, i64 task, float *scratch) {
+#define TURN 16 /* tasks own this many groups in turn, since the early ones have the most rows */
+
+static void sum_own_groups(const void *problem, i64 task, float *scratch) {
     const Sums *p = problem;
-    uint32_t tasks = p->team.threads;
-    for (i64 first = 16 * task; first < p->groups; first += 16 * tasks)
-        memset(p->sums + first * p->width, 0, least(16, p->groups - first) * p->width * 4);
+    for (i64 first = TURN * task; first < p->groups; first += TURN * p->tasks)
+        for (i64 i = first; i < least(first + TURN, p->groups); i++)
+            memset(row(p->sums, i), 0, p->width * sizeof(float));
     for (i64 i = 0; i < p->count; i++)
-        if ((uint32_t)(p->group[i] / 16) % tasks == task)
-            add_scaled(p->sums + p->group[i] * p->width, 1, row(p->from, i), p->width);
+        if ((uint32_t)(p->group[i] / TURN) % p->tasks == task)
+            add_scaled(row(p->sums, p->group[i]), 1, row(p->from, i), p->width);
 }
 
-i64 sum_rows(const Sums *p) { return share(p->team, sum_part, p, p->team.threads, 0); }
+void sum_rows(Work *work, i64 count, Rows from, const i64 *group, i64 groups, i64 width, Rows sums) {
+    Sums problem = {count, from, group, groups, width, sums, work->means.threads};
+    share(work, sum_own_groups, &problem, problem.tasks, 0);
+}

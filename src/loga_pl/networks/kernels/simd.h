@@ -31,6 +31,9 @@ INLINE vec choose(ivec mask, vec yes, vec no) {
 }
 
 INLINE vec magnitude(vec x) { return (vec)((ivec)x & 0x7fffffff); }
+INLINE vec sign_of(vec x) {
+    return choose(x > 0.f, splat(1), choose(x < 0.f, splat(-1), splat(0)));
+}
 
 #ifdef __clang__
 #define PICK __builtin_shufflevector

@@ -11,25 +11,31 @@ typedef uint64_t Marks;
 
 INLINE i64 mark_words(i64 width) { return pieces(width, 64); }
 
-/* The marks of the columns from `column` on, where x > 0, at their place in a word. */
-INLINE Marks mark_positive(vec x, i64 column) {
+INLINE Marks mark_lanes(vec x) {
 #if LANES == 16
-    Marks bits = _mm512_cmp_ps_mask(x, splat(0), _CMP_GT_OQ);
+    return _mm512_cmp_ps_mask(x, splat(0), _CMP_GT_OQ);
 #elif LANES == 8
-    Marks bits = _mm256_movemask_ps((vec)(x > 0.f));
+    return _mm256_movemask_ps((vec)(x > 0.f));
 #else
     ivec each = (x > 0.f) & (ivec){1, 2, 4, 8};
-    Marks bits = each[0] | each[1] | each[2] | each[3];
+    return each[0] | each[1] | each[2] | each[3];
 #endif
-    return bits << column % 64;
 }
 
+/* Marks the columns where x > 0. */
 INLINE void mark_row(const float *x, i64 width, Marks *marks) {
     for (i64 first = 0; first < width; first += 64) {
         Marks word = 0;
-        EACH(i, least(64, width - first)) word |= mark_positive(AT(x + first + i), i);
+        EACH(i, least(64, width - first)) word |= mark_lanes(AT(x + first + i)) << i;
         *marks++ = word;
     }
+}
+
+/* 1 in each lane whose column, counting from `column`, is marked, and 0 in the others. */
+INLINE vec marked(const Marks *marks, i64 column) {
+    ivec bit;
+    for (int i = 0; i < LANES; i++) bit[i] = 1 << i;
+    return choose((bit & (int32_t)(marks[column / 64] >> column % 64)) != 0, splat(1), splat(0));
 }
 
 #define EACH_MARK(i, marks, width) \

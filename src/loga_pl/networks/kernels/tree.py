@@ -1,10 +1,17 @@
-"""The prefix trees of groups of texts: a node for each distinct beginning in each group."""
+"""Number what is distinct in a batch of texts: its words, and its beginnings."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from loga_pl.networks.kernels.library import call
+
+
+def distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct ones of some integers, as first met, and the place of each value among them."""
+    found, index = np.empty((2, values.size), np.int64)
+    call("distinct", values.size, np.ascontiguousarray(values, np.int64), found, index)
+    return found[: index.max(initial=-1) + 1], index.reshape(values.shape)
 
 
 class PrefixTree(NamedTuple):
@@ -26,12 +33,10 @@ def prefix_tree(
     There is a root for each group, or with `own_roots` for each text.
     """
     groups, vocabulary = len(bounds) - 1, int(words.max()) + 1
-    table = np.full(2 << len(words).bit_length(), -1, np.int64)
     starts = np.empty((2, groups + 1), np.int64)
     path, parent, inputs, word = np.empty((4, len(words) + len(offsets) + groups), np.int64)
     given = (groups, vocabulary, own_roots, bounds, offsets, words)
-    scratch = (len(table), table, np.empty(vocabulary, np.int64))
-    call("tree", "prefix_tree", *given, *scratch, *starts, path, parent, inputs, word)
+    call("prefix_tree", *given, *starts, path, parent, inputs, word)
     nodes, used = starts[:, -1]
     parts = (path[: len(words)], parent[:nodes], inputs[:nodes], word[:used])
     return PrefixTree(starts[0], starts[1], *parts)
