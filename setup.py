@@ -23,6 +23,7 @@ def library(name: str, sources: list[Path], flags: list[str]) -> Extension:
         ".".join([*folder.parts[1:], f"_{name}"]),
         [str(source) for source in sources],
         depends=[str(header) for header in folder.glob("*.h")],
+        libraries=["m"],
         extra_compile_args=FLAGS + flags,
     )
 

@@ -1,5 +1,7 @@
 """Every fast path gives the outputs and gradients of the plain equations."""
 
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -11,7 +13,7 @@ from loga_pl.networks import DRRN
 from loga_pl.networks.encoded import offsets_of
 from loga_pl.networks.kernels import library
 from loga_pl.networks.kernels.tree import prefix_tree
-from loga_pl.replay.batch import Batch
+from loga_pl.replay.batch import Batch, Layout
 from loga_pl.training.module import LoGModule
 from loga_pl.training.policy import appraise
 from tests import made_up
@@ -73,6 +75,98 @@ def test_losses_and_gradients(kind, path):
 def test_other_widths_and_batch_sizes(size, count, path):
     torch.manual_seed(1)
     check_update(DRRN(2, size=size), made_up.transitions(count, count))
+
+
+def long_transitions():
+    """One command for many long texts, whose tokens fill several of the attention's chunks."""
+    rng = np.random.default_rng(4)
+
+    def longer(seen):
+        look = f"{'the dark room ' * 70} {made_up.text(rng, 200)}"
+        return seen._replace(feedback=made_up.text(rng, 250), look=look)
+
+    batch = made_up.transitions(4, 12)
+    return [t._replace(before=longer(t.before), action="go", after=longer(t.after)) for t in batch]
+
+
+def test_long_texts(path):
+    torch.manual_seed(4)
+    check_update(DRRN(2, size=32), long_transitions())
+
+
+@pytest.mark.parametrize("bias", [-3, 0.3, 3])
+def test_units_that_seldom_or_never_change_slope(bias, path):
+    """As in a trained network, where the attention's backward pass has few exceptions."""
+    torch.manual_seed(5)
+    network = DRRN(2, size=80)
+    network.attention.projection.bias.data += bias
+    check_update(network, made_up.transitions(5, 16))
+
+
+def test_gradients_through_whole_menus(path):
+    """As in imitation, where many pairs share each node and key."""
+    torch.manual_seed(6)
+    network, seen = DRRN(2, size=32), [t.after for t in made_up.transitions(6, 24)]
+    layout = Layout()
+    menus = layout.menus(seen)
+    fast = network.q_values(network.encode(layout.inputs()), menus.state, menus.action)
+    slow = torch.cat(plain.q_values(network, seen, [o.actions for o in seen]))
+    weights, used = torch.randn(len(fast)), list(network.parameters())
+    found = [torch.autograd.grad(q @ weights, used, materialize_grads=True) for q in (fast, slow)]
+    torch.testing.assert_close(*found, atol=1e-5, rtol=1e-3)
+
+
+def update(network, batch):
+    losses, q, errors = LoGModule(network).losses(Batch([[t] for t in batch], np.ones(len(batch))))
+    return losses, q, errors, gradients(network, losses)
+
+
+@pytest.mark.parametrize("build", RUNNABLE)
+@pytest.mark.parametrize("count", [2, 3, 8])
+def test_every_thread_count_gives_the_same_bits(build, count, threads, monkeypatch):
+    monkeypatch.setattr(library, "BUILD", build)
+    torch.manual_seed(7)
+    network, batch = DRRN(2, size=48), made_up.transitions(7, 40) + long_transitions()
+    threads(1)
+    alone = update(network, batch)
+    # Only the kernels' threads: how torch's own operations round is not ours to promise.
+    monkeypatch.setattr(torch, "get_num_threads", lambda: count)
+    torch.testing.assert_close(update(network, batch), alone, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("openmp", [True, False])
+def test_torch_with_several_threads(openmp, threads, monkeypatch):
+    if not openmp:
+        monkeypatch.setattr(library, "FORK", 0)
+    torch.manual_seed(8)
+    network, batch = DRRN(2, size=64), made_up.transitions(8, 32)
+    threads(1)
+    alone = update(network, batch)
+    threads(2)
+    torch.testing.assert_close(update(network, batch), alone)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere torch may have no GNU OpenMP")
+def test_torchs_threads_are_found():
+    assert library.FORK or not torch.backends.openmp.is_available()
+
+
+def test_scratch_that_runs_out_is_grown_and_its_old_contents_do_not_matter(threads):
+    threads(1)
+    torch.manual_seed(9)
+    network, batch = DRRN(2, size=32), made_up.transitions(9, 24)
+    library._scratch.resize(16)
+    grown = update(network, batch)
+    library._scratch.memory[:] = 255  # NaNs, and indices of -1
+    torch.testing.assert_close(update(network, batch), grown, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("action", [-10_000, 10_000])
+def test_an_action_that_was_not_encoded_is_refused(action):
+    network, layout = DRRN(2, size=16), Layout()
+    layout.menus([made_up.transitions(0, 1)[0].after])
+    with pytest.raises(IndexError):
+        network.q_values(network.encode(layout.inputs()), np.array([0]), np.array([action]))
 
 
 def test_saturated_gates_and_sharp_attention(path):

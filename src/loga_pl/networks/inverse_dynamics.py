@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from loga_pl.networks.attention import Attention
 from loga_pl.networks.encoded import offsets_of, take, to_device
 from loga_pl.networks.encoder import EncodedWords
+from loga_pl.networks.kernels.cross_entropy import cross_entropy
 from loga_pl.networks.kernels.linear import through
 from loga_pl.networks.kernels.tree import distinct
 from loga_pl.networks.recurrence import run_grus
@@ -40,15 +41,14 @@ class InverseDynamics(nn.Module):
         """Cross-entropy per token of each action and its end, with teacher forcing: [batch]."""
         lengths = encoded.offsets[actions + 1] - encoded.offsets[actions] + 1
         offsets, rows = offsets_of(lengths), np.arange(len(actions)).repeat(lengths)
-        # Each action is read after a boundary, and so the next one's boundary is its end.
+        # Each action is read after word 0, the boundary, so the next one's boundary is its end.
         positions = np.arange(len(rows)) + (encoded.offsets[actions] - offsets[:-1] - 1)[rows]
         words = encoded.words[positions]
         words[offsets[:-1]] = 0
         bounds = np.array([0, len(actions)])
         states, path = run_grus([self.decoder], encoded.embedded, words, offsets, bounds, start)
         logits = through(self.logits, take(states, path))
-        targets = to_device(encoded.ids[np.append(words[1:], words[0])] % CLASSES, logits)
-        losses = nn.functional.cross_entropy(logits, targets, reduction="none")
+        losses = cross_entropy(logits, encoded.ids[np.append(words[1:], 0)] % CLASSES)
         totals = losses.new_zeros(len(actions)).index_add(0, to_device(rows, losses), losses)
         return totals / to_device(lengths, totals)
 

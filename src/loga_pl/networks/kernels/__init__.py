@@ -1,5 +1,5 @@
-"""Tuned CPU versions of the encoder's GRUs and of the attention.
+"""Tuned CPU versions of the network's layers, which use all of torch's threads.
 
-They compute what `networks/encoder.py` and `networks/attention.py` state in plain torch, which
-is also what runs on every other device.
+They compute what `networks/recurrence.py`, `networks/attention.py` and torch's own layers state
+in plain torch, which is also what runs on every other device.
 """

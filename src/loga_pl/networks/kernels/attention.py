@@ -43,7 +43,9 @@ class _PooledAttention(torch.autograd.Function):
 
 def attend(projection: nn.Linear, encoded: Encoded, text: np.ndarray, key: np.ndarray) -> Tensor:
     """What `attention.attend` returns. `encoded` must come from the GRU kernel's prefix trees."""
-    text, key = np.array([text, key], np.int64)
+    text, key = both = np.array([text, key], np.int64)
+    if both.view(np.uint64).max(initial=0) >= len(encoded):  # the kernel would read wild memory
+        raise IndexError("A pair names a text that was not encoded.")
     (nodes, size), offsets, marks = encoded.vectors.shape, encoded.offsets, None
     if torch.is_grad_enabled():  # a bit for each unit at each token
         marks = np.empty(((offsets[text + 1] - offsets[text]).sum(), -(-size // 64)), np.int64)

@@ -124,11 +124,12 @@ KERNEL(gru_forward, GRUs) {
     i64 d = p->d;
     Forward pass = {p, divide(work, p), BORROW(float, p->input_bounds[p->groups] * 3 * d)};
     Product inputs[p->groups];
-    for (i64 g = 0; g < p->groups; g++)
-        inputs[g] = (Product){p->input_bounds[g + 1] - p->input_bounds[g], 3 * d, d, own_words(p, g),
-                              rows_at(p->weights[g].input, d), 1,
-                              rows_at(p->weights[g].input_bias, 0),
-                              own_inputs(p, g, pass.inputs, 3 * d)};
+    for (i64 g = 0; g < p->groups; g++) {
+        Rows weight = rows_at(p->weights[g].input, d), bias = rows_at(p->weights[g].input_bias, 0);
+        Rows own = own_inputs(p, g, pass.inputs, 3 * d);
+        inputs[g] = (Product){p->input_bounds[g + 1] - p->input_bounds[g], 3 * d, d,
+                              own_words(p, g), weight, 1, bias, own};
+    }
     multiply(work, p->groups, inputs);
     share(work, forward_grove, &pass, pass.forest.count, BLOCK * 3 * d + packed_size(d, 3 * d));
 }
@@ -213,7 +214,8 @@ KERNEL(gru_backward, GRUs) {
         Weights to = p->weights[p->groups + g];
         Rows d_hidden = {b.d_gates, 4 * d, live + first}, before = {p->h, d, above + first};
         Rows d_own = own_inputs(p, g, d_inputs, 3 * d);
-        layers[g] = (Gradient){3 * d, d, count - first, d_hidden, before, to.hidden, to.hidden_bias};
+        layers[g] =
+            (Gradient){3 * d, d, count - first, d_hidden, before, to.hidden, to.hidden_bias};
         layers[p->groups + g] =
             (Gradient){3 * d, d, own, d_own, own_words(p, g), to.input, to.input_bias};
         words[g] = (Product){own, d, 3 * d, d_own, rows_at(p->weights[g].input, d), 0, ZEROS,

@@ -118,7 +118,8 @@ static void sum_own_groups(const void *problem, i64 task, float *scratch) {
             add_scaled(row(p->sums, p->group[i]), 1, row(p->from, i), p->width);
 }
 
-void sum_rows(Work *work, i64 count, Rows from, const i64 *group, i64 groups, i64 width, Rows sums) {
+void sum_rows(Work *work, i64 count, Rows from, const i64 *group, i64 groups, i64 width,
+              Rows sums) {
     Sums problem = {count, from, group, groups, width, sums, work->means.threads};
     share(work, sum_own_groups, &problem, problem.tasks, 0);
 }

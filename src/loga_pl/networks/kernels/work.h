@@ -37,7 +37,8 @@ typedef struct {
 /* Scratch until the kernel returns, or until `used` is put back. Tasks cannot borrow. */
 void *borrow(Work *work, i64 bytes);
 #define BORROW(type, count) ((type *)borrow(work, (count) * sizeof(type)))
-#define FILLED(type, count, byte) ((type *)memset(BORROW(type, count), byte, (count) * sizeof(type)))
+#define FILLED(type, count, byte) \
+    ((type *)memset(BORROW(type, count), byte, (count) * sizeof(type)))
 
 typedef void Task(const void *problem, i64 task, float *scratch);
 
