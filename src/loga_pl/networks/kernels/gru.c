@@ -95,26 +95,26 @@ static void forward_grove(const void *problem, i64 task, float *scratch) {
     const float *inputs = ((const Forward *)problem)->inputs;
     Grove grove = f->groves[task];
     i64 d = p->d, above[BLOCK];
-    Rows hidden = rows_at(scratch, 3 * d), bias = rows_at(p->weights[grove.group].hidden_bias, 0);
+    Rows bias = rows_at(p->weights[grove.group].hidden_bias, 0);
     Rows before = {p->h, d, above}, plain = rows_at(p->weights[grove.group].hidden, d);
-    Panels weight = pack_transposed(d, 3 * d, plain, row(hidden, BLOCK));
+    Panels weight = pack_transposed(d, 3 * d, plain, scratch + BLOCK * 3 * d);
     for (i64 at = grove.first, rows; at < grove.end; at += rows) {
         const i64 *nodes = f->order + at, depth = f->depth[*nodes];
         i64 most = least(BLOCK, grove.end - at);
         for (rows = 0; rows < most && f->depth[nodes[rows]] == depth; rows++)
             above[rows] = p->parent[nodes[rows]];
+        /* Straight into the gates, so that the product hides the wait for their memory. */
+        Rows hidden = p->gates ? (Rows){p->gates, 4 * d, nodes} : rows_at(scratch, 3 * d);
         product(rows, 3 * d, depth || !p->zero_roots ? d : 0, before, 1, weight, bias, hidden);
         for (i64 r = 0; r < rows; r++) {
             const float *x = inputs + p->input[nodes[r]] * 3 * d, *old = row(before, r);
-            float *y = row(hidden, r), *h = p->h + nodes[r] * d;
-            float *g = p->gates ? p->gates + nodes[r] * 4 * d : y;
+            float *g = row(hidden, r), *h = p->h + nodes[r] * d;
             /* Two short loops overlap their steps better than one long one. */
-            EACH(i, 2 * d) AT(g + i) = sigmoid_lanes(AT(x + i) + AT(y + i));
+            EACH(i, 2 * d) AT(g + i) = sigmoid_lanes(AT(x + i) + AT(g + i));
             EACH(i, d) {
-                vec recurrent = AT(y + 2 * d + i);
-                vec fresh = tanh_lanes(AT(x + 2 * d + i) + AT(g + i) * recurrent);
+                vec fresh = tanh_lanes(AT(x + 2 * d + i) + AT(g + i) * AT(g + 2 * d + i));
                 AT(h + i) = fresh + AT(g + d + i) * (AT(old + i) - fresh);
-                if (g != y) AT(g + 2 * d + i) = recurrent, AT(g + 3 * d + i) = fresh;
+                if (p->gates) AT(g + 3 * d + i) = fresh;
             }
         }
     }

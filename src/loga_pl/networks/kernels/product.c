@@ -5,6 +5,7 @@ INLINE i64 packed_at(i64 k, i64 p, i64 j) { return (j / PANEL * k + p) * PANEL +
 Panels pack(i64 k, i64 n, Rows b, float *to) {
     for (i64 p = 0; p < k; p++) {
         const float *from = row(b, p);
+        if (p + AHEAD < k) prefetch(row(b, p + AHEAD), n);
         EACH(j, n) AT(to + packed_at(k, p, j)) = AT(from + j);
     }
     return packed(to, k);
@@ -13,6 +14,7 @@ Panels pack(i64 k, i64 n, Rows b, float *to) {
 Panels pack_transposed(i64 k, i64 n, Rows b, float *to) {
     for (i64 j = 0; j < n; j += 4) {
         const float *from[] = {row(b, j), row(b, j + 1), row(b, j + 2), row(b, j + 3)};
+        for (i64 i = j + AHEAD; i < least(j + AHEAD + 4, n); i++) prefetch(row(b, i), k);
         float *column = to + packed_at(k, 0, j);
         for (i64 p = 0; p < k; p += 4) {
             quad x[4];

@@ -36,10 +36,17 @@ INLINE Rows corner(Rows x, i64 top, i64 left) {
     return rows_at(row(x, top) + left, x.step);
 }
 
+#define AHEAD 4 /* rows; the processor cannot guess where an index leads */
+
+INLINE void prefetch(const float *x, i64 width) {
+    for (i64 i = 0; i < width; i += 16) __builtin_prefetch(x + i);
+}
+
 INLINE void copy_rows(i64 m, i64 n, Rows from, Rows to) {
     for (i64 i = 0; i < m; i++) {
         const float *source = row(from, i);
         float *target = row(to, i);
+        if (i + AHEAD < m) prefetch(row(from, i + AHEAD), n);
         EACH(j, n) AT(target + j) = AT(source + j);
     }
 }
