@@ -14,12 +14,15 @@ def to_device(array: np.ndarray, beside: Tensor) -> Tensor:
 
 def take(rows: Tensor, index: np.ndarray) -> Tensor:
     """`rows[index]`, with a backward pass that repeats exactly on the CPU."""
-    return torch.unflatten(rows.index_select(0, to_device(index.ravel(), rows)), 0, index.shape)
+    taken = rows.index_select(0, to_device(index.ravel(), rows))
+    return taken if index.ndim == 1 else torch.unflatten(taken, 0, index.shape)
 
 
 def offsets_of(lengths: np.ndarray | list[int]) -> np.ndarray:
     """Where each of several runs starts when they are laid end to end, then their total."""
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    offsets[1:] = lengths
+    return offsets.cumsum()
 
 
 def padding(offsets: np.ndarray, texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -48,12 +51,3 @@ class Encoded:
         """Every state, [texts, longest, size], and the mask of real tokens, [texts, longest]."""
         positions, mask = padding(self.offsets, texts)
         return take(self.vectors, self.path[positions]), to_device(mask, self.vectors)
-
-    def only(self, texts: np.ndarray) -> tuple["Encoded", np.ndarray]:
-        """A copy with just these texts and the rows they use, and their indices in it."""
-        kept, index = np.unique(texts, return_inverse=True)
-        lengths = self.offsets[kept + 1] - self.offsets[kept]
-        offsets = offsets_of(lengths)
-        positions = np.arange(offsets[-1]) + np.repeat(self.offsets[kept] - offsets[:-1], lengths)
-        rows, path = np.unique(self.path[positions], return_inverse=True)
-        return Encoded(take(self.vectors, rows), path, offsets), index

@@ -5,9 +5,12 @@ import torch
 from torch import Tensor, nn
 
 from loga_pl.networks.attention import Attention
-from loga_pl.networks.encoded import padding, take, to_device
+from loga_pl.networks.encoded import offsets_of, take, to_device
 from loga_pl.networks.encoder import EncodedWords
-from loga_pl.networks.words import BOUNDARY
+from loga_pl.networks.kernels.cross_entropy import cross_entropy
+from loga_pl.networks.kernels.linear import through
+from loga_pl.networks.kernels.tree import distinct
+from loga_pl.networks.recurrence import run_grus
 
 CLASSES = 1024  # words are predicted modulo this; a game's commands use a few hundred
 
@@ -32,23 +35,22 @@ class InverseDynamics(nn.Module):
             change = encoded.last(np.hstack([before, after])).flatten(1)
         else:
             change = self.attention(encoded, before[:, 0], after[:, 0])
-        start: Tensor = self.mlp(change)
-        return start
+        return through(self.mlp, change)
 
     def decoding_loss(self, encoded: EncodedWords, start: Tensor, actions: np.ndarray) -> Tensor:
         """Cross-entropy per token of each action and its end, with teacher forcing: [batch]."""
-        positions, mask = padding(encoded.offsets, actions)
-        boundary = np.searchsorted(encoded.ids, BOUNDARY)
-        words = np.where(mask, encoded.words[positions], boundary)
-        words = np.pad(words, ((0, 0), (1, 1)), constant_values=boundary)
-        rows, columns = np.nonzero(np.pad(mask, ((0, 0), (1, 0)), constant_values=True))
-        read = take(encoded.embedded, words[:, :-1])
-        states, _ = self.decoder(read, start[None].to(read.dtype))
-        logits = self.logits(take(states.flatten(0, 1), rows * states.shape[1] + columns))
-        targets = to_device(encoded.ids[words[rows, columns + 1]] % CLASSES, logits)
-        losses = nn.functional.cross_entropy(logits, targets, reduction="none")
+        lengths = encoded.offsets[actions + 1] - encoded.offsets[actions] + 1
+        offsets, rows = offsets_of(lengths), np.arange(len(actions)).repeat(lengths)
+        # Each action is read after word 0, the boundary, so the next one's boundary is its end.
+        positions = np.arange(len(rows)) + (encoded.offsets[actions] - offsets[:-1] - 1)[rows]
+        words = encoded.words[positions]
+        words[offsets[:-1]] = 0
+        bounds = np.array([0, len(actions)])
+        states, path = run_grus([self.decoder], encoded.embedded, words, offsets, bounds, start)
+        logits = through(self.logits, take(states, path))
+        losses = cross_entropy(logits, encoded.ids[np.append(words[1:], 0)] % CLASSES)
         totals = losses.new_zeros(len(actions)).index_add(0, to_device(rows, losses), losses)
-        return totals / to_device(mask.sum(1) + 1, totals)
+        return totals / to_device(lengths, totals)
 
     def surprise(
         self, encoded: EncodedWords, before: np.ndarray, actions: np.ndarray, after: np.ndarray
@@ -60,8 +62,8 @@ class InverseDynamics(nn.Module):
         self, encoded: EncodedWords, before: np.ndarray, actions: np.ndarray, after: np.ndarray
     ) -> dict[str, Tensor]:
         """The mean surprise, and the mean loss of rebuilding each action from its own encoding."""
-        distinct, index = np.unique(actions, return_inverse=True)
-        starts = torch.cat([self.guess(encoded, before, after), encoded.last(distinct)])
-        losses = self.decoding_loss(encoded, starts, np.concatenate([actions, distinct]))
-        surprise, rebuild = losses.split([len(actions), len(distinct)])
+        kinds, index = distinct(actions)
+        starts = torch.cat([self.guess(encoded, before, after), encoded.last(kinds)])
+        losses = self.decoding_loss(encoded, starts, np.concatenate([actions, kinds]))
+        surprise, rebuild = losses.split([len(actions), len(kinds)])
         return {"inverse_dynamics": surprise.mean(), "rebuild_action": take(rebuild, index).mean()}

@@ -1,151 +1,132 @@
 /* Appendix B.1's attention with its mean over tokens, for many (text, key) pairs.
- * Pairs come sorted by key, and each (node, key) is computed once. See attention.py. */
-#include "simd.h"
-
-#define LEAK 0.01f
+ *
+ * Of z = W_o o + W_c c + W_m (o * c) + W_d |o - c| + b, only the third term needs a whole product
+ * for each entry. The first two are linear, so they are made once for each node and word. And for
+ * any signs s, |o - c| = s (o - c) + 2 max(s (c - o), 0). With the signs that o - c usually has,
+ * the first part joins the linear terms and the second is mostly zeros. */
+#include "attend.h"
 
 typedef struct {
-    i64 d, pairs;
-    const i64 *text, *key;                /* [pairs] */
-    const i64 *text_offsets, *text_path;  /* rows of o for each text */
-    const i64 *key_offsets, *key_path;    /* rows of a for each key */
-    const float *o, *a;                   /* token encodings */
-    const float *from_o, *from_a;         /* W_o o + b and W_c a */
-    i64 *slot, *nodes;                    /* scratch [rows of o]; slot holds -1 between keys */
-    float *alpha;                         /* scratch [BLOCK + 1, stride] */
-    i64 stride;                           /* the longest key, rounded up to 16 */
-    float *features;                      /* scratch [BLOCK, 6d] */
-} Problem;
+    const Attention *of;
+    Plan plan;
+    float *signs;               /* [d] s */
+    float *folded;              /* [d, 2d] W_o + W_d s, and W_c - W_d s */
+    float *for_times, *for_gap; /* W_m and W_d, transposed and packed */
+    Rows from_o, from_a;        /* the linear terms of each entry, and of each word of a chunk */
+    float *run_sums;            /* [runs, d] */
+} Forward;
 
-#define TOKENS(at, p, pair) \
-    for (i64 at = p->text_offsets[p->text[pair]]; at < p->text_offsets[p->text[pair] + 1]; at++)
+#define POLLS 32 /* places where a few entries vote on the signs */
 
-static float share(const Problem *p, i64 pair) {
-    return 1.f / (p->text_offsets[p->text[pair] + 1] - p->text_offsets[p->text[pair]]);
-}
-
-/* Lists the distinct nodes of the pairs that share the key of `first`; returns their end. */
-static i64 gather(const Problem *p, i64 first, i64 *count) {
-    i64 pair = first;
-    for (*count = 0; pair < p->pairs && p->key[pair] == p->key[first]; pair++)
-        TOKENS(at, p, pair) {
-            i64 node = p->text_path[at];
-            if (p->slot[node] < 0) p->nodes[p->slot[node] = (*count)++] = node;
-        }
-    return pair;
-}
-
-/* The weights alpha over the key's words, the summary c, and the features [o * c, |o - c|]. */
-INLINE void attend(const Problem *p, const float *o, const i64 *words, i64 length, float *alpha,
-                   float *c, float *features) {
+static void choose_signs(const Forward *f, float *scratch) {
+    const Attention *p = f->of;
     i64 d = p->d;
-    float top = -__builtin_inff(), total = 0;
-    for (i64 j = 0; j < length; j++) {
-        alpha[j] = dot(o, p->a + words[j] * d, d);
-        top = alpha[j] > top ? alpha[j] : top;
+    float *s = memset(f->signs, 0, d * sizeof(float));
+    const Chunk *chunk = f->plan.chunks;
+    for (i64 first = 0; first < f->plan.entries; first += f->plan.entries / POLLS + BLOCK) {
+        while (chunk->end <= first) chunk++;
+        Block b;
+        load_key(p, &f->plan, *chunk, &b, scratch);
+        attend(p, &f->plan, &b, first, least(first + 4, chunk->end));
+        for (i64 r = 0; r < b.rows; r++)
+            EACH(i, d) AT(s + i) += sign_of(AT(row(b.o, r) + i) - AT(row(b.c, r) + i));
     }
-    EACH(j, length) AT(alpha + j) = exp_lanes(AT(alpha + j) - top);
-    for (i64 j = 0; j < length; j++) total += alpha[j];
-    EACH(j, length) AT(alpha + j) *= 1.f / total;
-    EACH(i, d) {
-        vec sum = {0};
-        for (i64 j = 0; j < length; j++) sum += alpha[j] * AT(p->a + words[j] * d + i);
-        vec gap = AT(o + i) - sum;
-        AT(c + i) = sum;
-        AT(features + i) = AT(o + i) * sum;
-        AT(features + d + i) = (vec)((ivec)gap & 0x7fffffff);
+    EACH(i, d) AT(s + i) = choose(AT(s + i) > 0.f, splat(1), splat(-1));
+    for (i64 unit = 0; unit < d; unit++) {
+        const float *w = p->weight + unit * 4 * d;
+        EACH(i, d) {
+            vec moved = AT(w + 3 * d + i) * AT(s + i);
+            AT(f->folded + unit * 2 * d + i) = AT(w + i) + moved;
+            AT(f->folded + unit * 2 * d + d + i) = AT(w + d + i) - moved;
+        }
     }
 }
 
-/* weight_t is [2d, d]; writes out [pairs, d]. With `keep`, z holds every pre-activation for the
- * backward pass; without, it is reused for each key and stays in cache. */
-void attention_forward(const Problem *p, const float *weight_t, float *out, float *z, i64 keep) {
-    i64 d = p->d, count;
-    float *c = p->features + BLOCK * 2 * d;
-    for (i64 first = 0, end; first < p->pairs; first = end, z += keep * count * d) {
-        end = gather(p, first, &count);
-        const i64 *words = p->key_path + p->key_offsets[p->key[first]];
-        i64 length = p->key_offsets[p->key[first] + 1] - p->key_offsets[p->key[first]];
-        for (i64 start = 0; start < count; start += BLOCK) {
-            i64 rows = count - start < BLOCK ? count - start : BLOCK;
-            for (i64 row = 0; row < rows; row++) {
-                i64 node = p->nodes[start + row];
-                attend(p, p->o + node * d, words, length, p->alpha, c, p->features + row * 2 * d);
-                EACH(i, d) {
-                    vec sum = AT(p->from_o + node * d + i);
-                    for (i64 j = 0; j < length; j++)
-                        sum += p->alpha[j] * AT(p->from_a + words[j] * d + i);
-                    AT(z + (start + row) * d + i) = sum;
-                }
+static void prepare(const void *problem, i64 task, float *scratch) {
+    const Forward *f = problem;
+    i64 d = f->of->d;
+    Rows weight = rows_at(f->of->weight, 4 * d);
+    if (task == 0) choose_signs(f, scratch);
+    if (task == 1) pack_transposed(d, d, corner(weight, 0, 2 * d), f->for_times);
+    if (task == 2) pack_transposed(d, d, corner(weight, 0, 3 * d), f->for_gap);
+}
+
+/* The product of each of some nodes' vectors with a weight, made once for each distinct node. */
+static Product for_each_node(Work *work, const Attention *p, i64 count, const i64 *nodes,
+                             Rows weight, Rows bias, Rows *result) {
+    i64 d = p->d, rows = 0, *row_of = FILLED(i64, p->pairs.nodes, -1);
+    i64 *distinct = BORROW(i64, p->pairs.nodes), *index = BORROW(i64, count);
+    for (i64 i = 0; i < count; i++) {
+        if (row_of[nodes[i]] < 0) distinct[row_of[nodes[i]] = rows++] = nodes[i];
+        index[i] = row_of[nodes[i]];
+    }
+    *result = (Rows){BORROW(float, rows * d), d, index};
+    Rows vectors = {p->vectors, d, distinct};
+    return (Product){rows, d, d, vectors, weight, 1, bias, rows_at(result->data, d)};
+}
+
+static void forward_chunk(const void *problem, i64 task, float *scratch) {
+    const Forward *f = problem;
+    const Attention *p = f->of;
+    const i64 d = p->d, *run = f->plan.entry_run;
+    const float *signs = f->signs;
+    Chunk chunk = f->plan.chunks[task];
+    Block b;
+    load_key(p, &f->plan, chunk, &b, scratch);
+    Rows z = rows_at(b.rest, d), times = corner(z, BLOCK, 0), excess = corner(times, BLOCK, 0);
+    Rows from_a = corner(excess, BLOCK, 0);
+    Marks *marks = (Marks *)row(from_a, b.length);
+    copy_rows(b.length, d, corner(f->from_a, chunk.first_word, 0), from_a);
+    i64 runs = run[chunk.end - 1] + 1 - run[chunk.first];
+    memset(f->run_sums + run[chunk.first] * d, 0, runs * d * sizeof(float));
+
+    for (i64 first = chunk.first; first < chunk.end; first += BLOCK) {
+        attend(p, &f->plan, &b, first, chunk.end);
+        for (i64 r = 0; r < b.rows; r++) {
+            const float *o = row(b.o, r), *c = row(b.c, r);
+            EACH(i, d) {
+                vec own = AT(o + i), summary = AT(c + i);
+                AT(row(times, r) + i) = own * summary;
+                AT(row(excess, r) + i) = 2.f * AT(signs + i) * (summary - own);
             }
-            add_product(rows, d, 2 * d, p->features, 2 * d, 1, weight_t, z + start * d);
+            mark_row(row(excess, r), d, marks + r * mark_words(d));
         }
-        for (i64 pair = first; pair < end; pair++) {
-            float *mean = out + pair * d, weight = share(p, pair);
-            memset(mean, 0, d * sizeof(float));
-            TOKENS(at, p, pair) EACH(i, d) {
-                vec x = AT(z + p->slot[p->text_path[at]] * d + i);
-                AT(mean + i) += weight * choose(x > 0.f, x, LEAK * x);
-            }
+        mix(&b, b.alpha, from_a, corner(f->from_o, first, 0), z);
+        sparse_product(b.rows, d, d, excess, marks, packed(f->for_gap, d), z, z);
+        product(b.rows, d, d, times, 1, packed(f->for_times, d), z, z);
+        for (i64 r = 0; r < b.rows; r++) {
+            const float *x = row(z, r);
+            float *sum = f->run_sums + run[first + r] * d;
+            EACH(i, d) AT(sum + i) += choose(AT(x + i) > 0.f, AT(x + i), LEAK * AT(x + i));
+            if (p->positive) mark_row(x, d, p->positive + (first + r) * mark_words(d));
         }
-        for (i64 i = 0; i < count; i++) p->slot[p->nodes[i]] = -1;
     }
 }
 
-/* weight is [d, 2d]; dz is scratch [rows of o, d]. Adds to the five gradients. */
-void attention_backward(const Problem *p, const float *weight, const float *d_out, const float *z,
-                        float *dz, float *d_o, float *d_a, float *d_from_o, float *d_from_a,
-                        float *d_weight) {
-    i64 d = p->d, count;
-    float *features = p->features, *d_features = features + BLOCK * 2 * d;
-    float *summaries = d_features + BLOCK * 2 * d, *dc = summaries + BLOCK * d;
-    float *d_alpha = p->alpha + BLOCK * p->stride;
-    for (i64 first = 0, end; first < p->pairs; first = end, z += count * d) {
-        end = gather(p, first, &count);
-        const i64 *words = p->key_path + p->key_offsets[p->key[first]];
-        i64 length = p->key_offsets[p->key[first] + 1] - p->key_offsets[p->key[first]];
-        memset(dz, 0, count * d * sizeof(float));
-        for (i64 pair = first; pair < end; pair++)
-            TOKENS(at, p, pair)
-                add_scaled(dz + p->slot[p->text_path[at]] * d, share(p, pair), d_out + pair * d, d);
-        EACH(i, count * d) AT(dz + i) *= choose(AT(z + i) > 0.f, splat(1), splat(LEAK));
-        for (i64 start = 0; start < count; start += BLOCK) {
-            i64 rows = count - start < BLOCK ? count - start : BLOCK;
-            for (i64 row = 0; row < rows; row++)
-                attend(p, p->o + p->nodes[start + row] * d, words, length,
-                       p->alpha + row * p->stride, summaries + row * d, features + row * 2 * d);
-            add_product(d, 2 * d, rows, dz + start * d, 1, d, features, d_weight);
-            memset(d_features, 0, rows * 2 * d * sizeof(float));
-            add_product(rows, 2 * d, d, dz + start * d, d, 1, weight, d_features);
-            for (i64 row = 0; row < rows; row++) {
-                i64 node = p->nodes[start + row];
-                const float *o = p->o + node * d, *c = summaries + row * d;
-                const float *grad = dz + (start + row) * d, *df = d_features + row * 2 * d;
-                const float *alpha = p->alpha + row * p->stride;
-                add_scaled(d_from_o + node * d, 1, grad, d);
-                EACH(i, d) {
-                    vec gap = AT(o + i) - AT(c + i), d_abs = AT(df + d + i);
-                    vec d_gap = choose(gap > 0.f, d_abs, choose(gap < 0.f, -d_abs, splat(0)));
-                    AT(d_o + node * d + i) += AT(df + i) * AT(c + i) + d_gap;
-                    AT(dc + i) = AT(df + i) * AT(o + i) - d_gap;
-                }
-                float mean = 0;
-                for (i64 j = 0; j < length; j++) {
-                    d_alpha[j] = dot(dc, p->a + words[j] * d, d)
-                               + dot(grad, p->from_a + words[j] * d, d);
-                    mean += alpha[j] * d_alpha[j];
-                }
-                for (i64 j = 0; j < length; j++) {
-                    float weight_j = alpha[j], d_score = weight_j * (d_alpha[j] - mean);
-                    i64 at = words[j] * d;
-                    EACH(i, d) {
-                        AT(d_from_a + at + i) += weight_j * AT(grad + i);
-                        AT(d_a + at + i) += weight_j * AT(dc + i) + d_score * AT(o + i);
-                        AT(d_o + node * d + i) += d_score * AT(p->a + at + i);
-                    }
-                }
-            }
-        }
-        for (i64 i = 0; i < count; i++) p->slot[p->nodes[i]] = -1;
+static void pool_pairs(const void *problem, i64 task, float *scratch) {
+    const Forward *f = problem;
+    const Pairs *pairs = &f->of->pairs;
+    for (i64 d = f->of->d, i = task * CHUNK; i < least((task + 1) * CHUNK, pairs->count); i++) {
+        float *mean = memset(f->of->out + i * d, 0, d * sizeof(float));
+        for (i64 run = f->plan.pair_run[i]; run >= 0; run = f->plan.run_parent[run])
+            add_scaled(mean, 1.f / length_of(pairs, pairs->text[i]), f->run_sums + run * d, d);
     }
+}
+
+KERNEL(attention_forward, Attention) {
+    i64 d = p->d;
+    Plan plan = plan_pairs(work, &p->pairs);
+    Forward f = {p, plan, .signs = BORROW(float, d), .folded = BORROW(float, 2 * d * d),
+                 .for_times = BORROW(float, packed_size(d, d)),
+                 .for_gap = BORROW(float, packed_size(d, d)),
+                 .run_sums = BORROW(float, plan.runs * d)};
+    share(work, prepare, &f, 3, block_floats(&plan, d));
+    Rows for_o = rows_at(f.folded, 2 * d), for_a = corner(for_o, 0, d), bias = rows_at(p->bias, 0);
+    Product linear[] = {
+        for_each_node(work, p, plan.entries, plan.entry_node, for_o, bias, &f.from_o),
+        for_each_node(work, p, plan.words, plan.word_node, for_a, ZEROS, &f.from_a)};
+    multiply(work, 2, linear);
+    i64 floats = block_floats(&plan, d) + (4 * BLOCK + plan.longest_key) * d;
+    share(work, forward_chunk, &f, plan.chunk_count, floats);
+    share(work, pool_pairs, &f, pieces(p->pairs.count, CHUNK), 0);
 }

@@ -1,8 +1,6 @@
 """The attention of Appendix B.1, fused with its mean over tokens.
 
-The projection of [o, c, o * c, |o - c|] is split in four. Its parts for o and c are linear in the
-encodings, so they are applied once per token, not once per (token, key); the kernel does the rest
-in blocks that stay in cache.
+attention.c and attention_backward.c explain how they avoid most of the projection's arithmetic.
 """
 
 from typing import Any
@@ -11,50 +9,47 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from loga_pl.networks.encoded import Encoded, to_device
-from loga_pl.networks.kernels.library import BLOCK, call, machine_word, transposed
+from loga_pl.networks.encoded import Encoded
+from loga_pl.networks.kernels.library import call
 
 
 class _PooledAttention(torch.autograd.Function):
+    """`pairs` has the fields of pairs.h's Pairs, and then the size."""
+
     @staticmethod
-    def forward(ctx: Any, layout: tuple[np.ndarray, ...], weight: Tensor, *rows: Tensor) -> Tensor:
-        text, _, text_offsets, _, key_offsets, _ = layout
-        nodes, size = rows[0].shape
-        stride = -(-int(np.diff(key_offsets).max()) // 16) * 16
-        scratch = (np.full(nodes, -1, np.int64), np.empty(nodes, np.int64))
-        alpha, features = weight.new_zeros(BLOCK + 1, stride), weight.new_empty(BLOCK, 6 * size)
-        # The fields of attention.c's Problem. `ctx.fields` keeps their memory alive.
-        ctx.fields = (size, len(text), *layout, *rows, *scratch, alpha, stride, features)
-        ctx.problem = np.array([machine_word(field) for field in ctx.fields], np.int64)
-        keep = rows[2].requires_grad
-        out = weight.new_empty(len(text), size)
-        z = weight.new_empty(int(np.diff(text_offsets)[text].sum()) if keep else nodes, size)
-        call("attention", "attention_forward", ctx.problem, transposed(weight), out, z, keep)
-        ctx.save_for_backward(weight, z, *rows)
+    def forward(
+        ctx: Any,
+        pairs: tuple[Any, ...],
+        marks: np.ndarray | None,
+        vectors: Tensor,
+        weight: Tensor,
+        bias: Tensor,
+    ) -> Tensor:
+        ctx.pairs, ctx.marks = pairs, marks
+        ctx.save_for_backward(vectors, weight)
+        out = vectors.new_empty(pairs[0], vectors.shape[1])
+        call("attention_forward", *pairs, vectors, weight, marks, bias, out)
         return out
 
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
-        weight, z, *rows = ctx.saved_tensors
-        d_rows, d_weight = [torch.zeros_like(row) for row in rows], torch.zeros_like(weight)
-        given = (ctx.problem, weight, d_out.contiguous(), z, torch.empty_like(rows[0]))
-        call("attention", "attention_backward", *given, *d_rows, d_weight)
-        return None, d_weight, *d_rows
+        vectors, weight = ctx.saved_tensors
+        d_vectors, d_weight = torch.empty_like(vectors), torch.empty_like(weight)
+        d_bias = weight.new_empty(weight.shape[0])
+        gradients = (d_bias, d_out.contiguous(), d_vectors, d_weight)
+        call("attention_backward", *ctx.pairs, vectors, weight, ctx.marks, *gradients)
+        return None, None, d_vectors, d_weight, d_bias
 
 
 def attend(projection: nn.Linear, encoded: Encoded, text: np.ndarray, key: np.ndarray) -> Tensor:
-    """What `attention.attend` returns."""
-    size = projection.out_features
-    pairs, pair_of = np.unique(key * len(encoded) + text, return_inverse=True)  # sorted by key
-    texts, text = encoded.only(pairs % len(encoded))
-    keys, key = encoded.only(pairs // len(encoded))
-    for_o, for_c, rest = projection.weight.split([size, size, 2 * size], dim=1)
-    pooled: Tensor = _PooledAttention.apply(  # type: ignore[no-untyped-call]
-        (text, key, texts.offsets, texts.path, keys.offsets, keys.path),
-        rest.contiguous(),
-        texts.vectors,
-        keys.vectors,
-        nn.functional.linear(texts.vectors, for_o, projection.bias).float(),
-        nn.functional.linear(keys.vectors, for_c).float(),
-    )
-    return pooled.index_select(0, to_device(pair_of, pooled))
+    """What `attention.attend` returns. `encoded` must come from the GRU kernel's prefix trees."""
+    text, key = both = np.array([text, key], np.int64)
+    if both.view(np.uint64).max(initial=0) >= len(encoded):  # the kernel would read wild memory
+        raise IndexError("A pair names a text that was not encoded.")
+    (nodes, size), offsets, marks = encoded.vectors.shape, encoded.offsets, None
+    if torch.is_grad_enabled():  # a bit for each unit at each token
+        marks = np.empty(((offsets[text + 1] - offsets[text]).sum(), -(-size // 64)), np.int64)
+    pairs = (len(text), len(encoded), nodes, text, key, offsets, encoded.path, size)
+    given = (encoded.vectors, projection.weight, projection.bias)
+    pooled: Tensor = _PooledAttention.apply(pairs, marks, *given)  # type: ignore[no-untyped-call]
+    return pooled

@@ -1,72 +1,59 @@
-"""A GRU over the prefix tree of a batch of texts.
+"""GRUs over the prefix trees of a batch of texts.
 
 A one-way GRU's state depends only on the words so far, and game texts share long beginnings (a
 room's description, "You are carrying"), so each distinct beginning is run once.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from loga_pl.networks.kernels.library import BLOCK, call, transposed
+from loga_pl.networks.kernels.library import call
+from loga_pl.networks.kernels.tree import PrefixTree, prefix_tree
 
 
-class PrefixTree(NamedTuple):
-    levels: np.ndarray  # [depth + 1] the first node at each depth
-    parent: np.ndarray  # [nodes] -1 for a first word
-    word: np.ndarray  # [nodes]
-    path: np.ndarray  # [tokens] the node that each token reaches
+class _TreeGRUs(torch.autograd.Function):
+    """`weights` is W_ih, W_hh, b_ih and b_hh of each GRU in turn."""
 
-
-def prefix_tree(words: np.ndarray, offsets: np.ndarray) -> PrefixTree:
-    """The tree of the non-empty texts `words[offsets[i]:offsets[i + 1]]`."""
-    texts = len(offsets) - 1
-    table = np.full(2 << len(words).bit_length(), -1, np.int64)
-    alive, path, parent, word, levels = np.empty((5, len(words) + 1), np.int64)
-    arrays = (alive, path, parent, word, levels)
-    depth = call("gru", "prefix_tree", texts, offsets, words, len(table), table, *arrays)
-    nodes = levels[depth]
-    return PrefixTree(levels[: depth + 1], parent[:nodes], word[:nodes], path[:-1])
-
-
-class _TreeGRU(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor, tree: PrefixTree) -> Tensor:
-        size, nodes = weight.shape[1], len(tree.parent)
-        ctx.shape = (size, len(tree.levels) - 1, tree.levels, tree.parent, tree.word)
-        ctx.words = len(inputs)
-        states = weight.new_empty(nodes, size)
-        gates = weight.new_empty(nodes, 4 * size) if ctx.needs_input_grad[0] else None
-        scratch = weight.new_empty(BLOCK, 4 * size)
-        weights = (transposed(weight), bias)
-        call("gru", "gru_forward", *ctx.shape, inputs, *weights, states, gates, scratch)
-        ctx.save_for_backward(weight, states, gates)
+    def forward(
+        ctx: Any, tree: PrefixTree, keep: bool, x: Tensor, start: Tensor | None, *weights: Tensor
+    ) -> Tensor:
+        (vocabulary, size), nodes = x.shape, len(tree.parent)
+        states = x.new_empty(nodes, size)
+        states[: tree.node_bounds[0]] = 0 if start is None else start
+        gates = x.new_empty(nodes, 4 * size) if keep else None
+        links = (tree.node_bounds, tree.input_bounds, tree.parent, tree.input, tree.word)
+        ctx.given = (size, len(weights) // 4, vocabulary, *links, start is None)
+        call("gru_forward", *ctx.given, x, states, gates, None, None, None, *weights)
+        ctx.save_for_backward(start, x, states, gates, *weights)
         return states
 
     @staticmethod
-    def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor | None, ...]:
-        weight, states, gates = ctx.saved_tensors
-        gate_size, size = weight.shape
-        d_inputs = weight.new_zeros(ctx.words, gate_size)
-        gradients = (d_inputs, torch.zeros_like(weight), weight.new_zeros(gate_size))
-        d_states = d_states.clone(memory_format=torch.contiguous_format)
-        scratch = weight.new_empty(2 * BLOCK, 5 * size)
-        saved = (weight, states, gates)
-        call("gru", "gru_backward", *ctx.shape, *saved, d_states, *gradients, scratch)
-        return *gradients, None
+    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+        start, x, states, gates, *weights = ctx.saved_tensors
+        d_x, d_start = torch.empty_like(x), None if start is None else x.new_empty(start.shape)
+        d_weights = [torch.empty_like(weight) for weight in weights]
+        gradients = (d_out.contiguous(), d_x, d_start)
+        call("gru_backward", *ctx.given, x, states, gates, *gradients, *weights, *d_weights)
+        return None, None, d_x, d_start, *d_weights
 
 
-def run_gru(
-    gru: nn.GRU, embedded: Tensor, words: np.ndarray, offsets: np.ndarray
+def run_grus(
+    grus: Sequence[nn.Module],
+    embedded: Tensor,
+    words: np.ndarray,
+    offsets: np.ndarray,
+    bounds: np.ndarray,
+    start: Tensor | None = None,
 ) -> tuple[Tensor, np.ndarray]:
-    """What `encoder.run_gru` returns, with a row for each node of the prefix tree."""
-    used, words = np.unique(words, return_inverse=True)
-    tree = prefix_tree(words, offsets)
-    weight_in, weight, bias_in, bias = gru.parameters()
-    inputs = nn.functional.linear(
-        embedded.index_select(0, torch.from_numpy(used)), weight_in, bias_in
-    )
-    states = _TreeGRU.apply(inputs.float(), weight, bias, tree)  # type: ignore[no-untyped-call]
+    """What `recurrence.run_grus` returns, with a row for each node of the prefix trees."""
+    tree = prefix_tree(words, offsets, bounds, own_roots=start is not None)
+    names = ("weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0")
+    weights = [getattr(gru, name) for gru in grus for name in names]
+    keep = torch.is_grad_enabled()
+    states = _TreeGRUs.apply(tree, keep, embedded, start, *weights)  # type: ignore[no-untyped-call]
     return states, tree.path

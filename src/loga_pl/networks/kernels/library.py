@@ -1,6 +1,8 @@
 """Pick the build of a kernel that this processor runs, and call into it."""
 
 import ctypes
+import struct
+import threading
 from functools import cache
 from typing import Any
 
@@ -10,10 +12,25 @@ from torch import Tensor
 
 from loga_pl import native
 
-BLOCK = 48  # as in simd.h
 BUILD = {"AVX512": "avx512", "AVX2": "avx2"}.get(torch.backends.cpu.get_cpu_capability(), "any")
 
-_load = cache(native.load)
+Field = Tensor | np.ndarray | int | None
+
+
+def _torch_fork() -> int:
+    """The address of the call that starts torch's OpenMP threads, or 0 if it has none.
+
+    Linking our own OpenMP would need a compiler that has it, and could start a second pool that
+    spins against torch's. A look-up in torch's library also searches those that it links.
+    """
+    try:
+        fork = ctypes.CDLL(torch._C.__file__).GOMP_parallel
+    except (AttributeError, OSError):
+        return 0
+    return ctypes.cast(fork, ctypes.c_void_p).value or 0
+
+
+FORK = _torch_fork()
 
 
 def handles(weight: Tensor) -> bool:
@@ -21,24 +38,43 @@ def handles(weight: Tensor) -> bool:
     return weight.is_cpu and weight.dtype == torch.float32 and weight.shape[-1] % 16 == 0
 
 
-def machine_word(value: Tensor | np.ndarray | int | None) -> int:
+def machine_word(value: Field) -> int:
     """An integer as itself, an array as the address of its data, None as the null pointer."""
-    if isinstance(value, Tensor):
-        assert value.dtype == torch.float32 and value.is_contiguous()
-        return value.data_ptr()
+    if isinstance(value, int):
+        return value
     if isinstance(value, np.ndarray):
         assert value.dtype == np.int64 and value.flags.c_contiguous
         return value.ctypes.data
-    return value or 0
+    if value is None:
+        return 0
+    assert value.dtype == torch.float32 and value.is_contiguous()
+    return value.data_ptr()
 
 
-def call(library: str, function: str, *arguments: Any) -> int:
-    """Call a kernel. Each of its arguments is a 64-bit integer or a pointer."""
-    kernel = getattr(_load(f"{__package__}._{library}_{BUILD}"), function)
-    return int(kernel(*(ctypes.c_int64(machine_word(value)) for value in arguments)))
+class _Scratch(threading.local):
+    """Memory that the kernels keep between calls, since fresh pages are slow to touch."""
+
+    def __init__(self) -> None:
+        self.resize(1 << 20)
+
+    def resize(self, size: int) -> None:
+        self.memory = np.empty(size, np.uint8)
+        self.fields = (self.memory.ctypes.data, size)
 
 
-def transposed(weight: Tensor) -> Tensor:
-    result = weight.new_empty(weight.shape[::-1])
-    call("gru", "transpose", *weight.shape, weight, result)
-    return result
+_scratch = _Scratch()
+
+
+@cache
+def _kernel(function: str, build: str) -> Any:
+    kernel = getattr(native.load(f"{__package__}._kernels_{build}"), function)
+    kernel.argtypes, kernel.restype = [ctypes.c_char_p], ctypes.c_int64
+    return kernel
+
+
+def call(function: str, *fields: Field) -> None:
+    """Call a kernel. Its argument is work.h's Means and then these fields, of 64 bits each."""
+    kernel, words = _kernel(function, BUILD), [*map(machine_word, fields)]
+    threads = torch.get_num_threads() if FORK else 1
+    while kernel(struct.pack(f"{len(words) + 4}q", FORK, threads, *_scratch.fields, *words)):
+        _scratch.resize(2 * len(_scratch.memory))
