@@ -23,14 +23,16 @@ def library(name: str, sources: list[Path], flags: list[str]) -> Extension:
         ".".join([*folder.parts[1:], f"_{name}"]),
         [str(source) for source in sources],
         depends=[str(header) for header in folder.glob("*.h")],
-        libraries=["m"],
+        libraries=["m", "pthread"],
         extra_compile_args=FLAGS + flags,
     )
 
 
 # The kernels are one library, and every other C file is one of its own.
 libraries = [
-    library(f"kernels{suffix}", sorted(KERNELS.glob("*.c")), ["-fvisibility=hidden", *flags])
+    library(
+        f"kernels{suffix}", sorted(KERNELS.glob("*.c")), ["-fvisibility=hidden", "-pthread", *flags]
+    )
     for suffix, flags in KERNEL_BUILDS.items()
 ]
 libraries += [

@@ -41,6 +41,11 @@ def default_threads(cores: int, workers: int) -> int:
     return max(1, min(cores - workers, 4))
 
 
+def default_kernel_threads(cores: int) -> int:
+    """The kernels' threads give way to the actors, so they may use the actors' cores too."""
+    return min(cores, 8)
+
+
 def follow_parent() -> None:
     """Exit when the process named in PARENT is gone, and have our own children follow us."""
     parent = os.environ.get(PARENT)

@@ -1,6 +1,7 @@
 """Every fast path gives the outputs and gradients of the plain equations."""
 
-import sys
+
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -136,10 +137,7 @@ def test_every_thread_count_gives_the_same_bits(build, count, threads, monkeypat
     torch.testing.assert_close(update(network, batch), alone, atol=0, rtol=0)
 
 
-@pytest.mark.parametrize("openmp", [True, False])
-def test_torch_with_several_threads(openmp, threads, monkeypatch):
-    if not openmp:
-        monkeypatch.setattr(library, "FORK", 0)
+def test_torch_with_several_threads(threads):
     torch.manual_seed(8)
     network, batch = DRRN(2, size=64), made_up.transitions(8, 32)
     threads(1)
@@ -148,9 +146,15 @@ def test_torch_with_several_threads(openmp, threads, monkeypatch):
     torch.testing.assert_close(update(network, batch), alone)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere torch may have no GNU OpenMP")
-def test_torchs_threads_are_found():
-    assert library.FORK or not torch.backends.openmp.is_available()
+def test_python_threads_may_call_the_kernels_at_once(threads, monkeypatch):
+    threads(1)
+    torch.manual_seed(8)
+    network, batch = DRRN(2, size=32), made_up.transitions(8, 32)
+    alone = update(network, batch)
+    monkeypatch.setattr(library, "threads", 3)
+    with ThreadPoolExecutor(3) as callers:
+        for found in callers.map(lambda _: update(network, batch), range(12)):
+            torch.testing.assert_close(found, alone, atol=0, rtol=0)
 
 
 def test_scratch_that_runs_out_is_grown_and_its_old_contents_do_not_matter(threads):

@@ -1,5 +1,6 @@
 """What the training loop, validation and `Agent` ask of any learning algorithm."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -18,6 +19,7 @@ from loga_pl.envs.experience import Observation, Transition
 from loga_pl.errors import UserError, require_within
 from loga_pl.exploration import Bonus
 from loga_pl.exploration.policy import draw
+from loga_pl.networks.kernels import adam as kernels
 from loga_pl.replay.batch import Example
 from loga_pl.state import StateHash
 
@@ -97,9 +99,8 @@ class Algorithm(Configurable, LightningModule, ABC):
         if self._optimizer is None:
             # Lightning refuses to clip gradients for a fused optimizer under mixed precision.
             fused = "mixed" not in self.trainer.precision and self.device.type in ("cpu", "cuda")
-            optimizer = torch.optim.Adam(
-                weights, self.learning_rate, fused=fused, foreach=not fused
-            )
+            kind = kernels.Adam if self.device.type == "cpu" else torch.optim.Adam
+            optimizer = kind(weights, self.learning_rate, fused=fused, foreach=not fused)
         else:
             given = {"params": weights, "lr": self.learning_rate}
             optimizer = specs.build(Optimizer, self._optimizer, **given)
@@ -117,7 +118,10 @@ class Algorithm(Configurable, LightningModule, ABC):
         gradient_clip_algorithm: str | None = None,
     ) -> None:
         limit = self.gradient_clip_val if gradient_clip_val is None else gradient_clip_val
-        self.clip_gradients(optimizer, limit, gradient_clip_algorithm)
+        if isinstance(optimizer, kernels.Adam) and gradient_clip_algorithm != "value":
+            optimizer.most_norm = limit or math.inf
+        else:
+            self.clip_gradients(optimizer, limit, gradient_clip_algorithm)
 
     def save_hyperparameters(self, *args: Any, **kwargs: Any) -> None:
         """Every argument is in `hparams` already, as plain data. A dict adds to them."""

@@ -1,8 +1,8 @@
 """Lay observations out for a network, with each distinct text and state once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -79,21 +79,14 @@ class Layout:
 
     def __init__(self, like: Observation) -> None:
         self._fields = tuple(like.fields)
-        self._texts: list[dict[str, int]] = [{} for _ in self._fields]
         self._actions: dict[str, int] = {}
-        self._states: dict[tuple[int, ...], int] = {}
-
-    def _state(self, observation: Observation) -> int:
-        texts = zip(self._texts, observation.texts, strict=True)
-        key = (*(seen.setdefault(text, len(seen)) for seen, text in texts), *observation.hashes)
-        return self._states.setdefault(key, len(self._states))
+        self._states: dict[tuple[Any, ...], int] = {}  # by texts, hashes and extras
 
     def _action_indices(self, actions: Sequence[str]) -> np.ndarray:
-        seen = self._actions
-        return np.array([seen.setdefault(action, len(seen)) for action in actions], np.int64)
+        return _numbered(actions, self._actions)
 
     def _state_indices(self, observations: Sequence[Observation]) -> np.ndarray:
-        return np.array([self._state(observation) for observation in observations], np.int64)
+        return _numbered([seen[:4] + seen[5:] for seen in observations], self._states)
 
     def moves(self, transitions: Sequence[Transition]) -> Moves:
         return Moves(
@@ -113,17 +106,32 @@ class Layout:
         return Choices(self.valid_actions([seen for seen, _ in examples]), chosen)
 
     def inputs(self) -> Inputs:
-        states, width = np.array(list(self._states), np.int64), len(self._fields)
-        texts = [list(seen) for seen in self._texts]
+        *columns, hashes, extras = zip(*self._states, strict=True)
+        columns += [tuple(text for _, text in field) for field in zip(*extras, strict=True)]
+        texts: list[dict[str, int]] = [{} for _ in self._fields]
+        states = np.stack([_numbered(*pair) for pair in zip(columns, texts, strict=True)], 1)
         return Inputs(
-            self._fields, texts, list(self._actions), states[:, :width], states[:, width:]
+            self._fields, [*map(list, texts)], [*self._actions], states, np.array(hashes, np.int64)
         )
+
+
+def _numbered(keys: Sequence[Any], numbers: dict[Any, int]) -> np.ndarray:
+    """Each key's number, with the next free one for a key that is new."""
+    for key in dict.fromkeys(keys):
+        if key not in numbers:
+            numbers[key] = len(numbers)
+    return np.fromiter(map(numbers.__getitem__, keys), np.int64, len(keys))
 
 
 class Batch:
     """One update's data. It stays on the host; the network moves what it needs."""
 
-    def __init__(self, sample: Sample, demonstrations: Examples = Examples()) -> None:  # noqa: B008
+    def __init__(
+        self,
+        sample: Sample,
+        demonstrations: Examples = Examples(),  # noqa: B008
+        more_bonus: Callable[[Sequence[Transition]], np.ndarray] | None = None,
+    ) -> None:
         segments = sample.segments
         self.ids, self.demonstration_ids = sample.ids, demonstrations.ids
         self.replaces_demonstration = demonstrations.replaces
@@ -145,5 +153,8 @@ class Batch:
         self.lengths = np.array([len(segment) for segment in segments])
         self.rewards, self.bonuses = np.zeros((2, size, self.lengths.max()))  # padded with 0
         real = np.arange(self.lengths.max()) < self.lengths[:, None]
-        self.rewards[real] = [t.reward for segment in segments for t in segment]
-        self.bonuses[real] = [t.bonus for segment in segments for t in segment]
+        transitions = [transition for segment in segments for transition in segment]
+        self.rewards[real] = [transition.reward for transition in transitions]
+        self.bonuses[real] = [transition.bonus for transition in transitions]
+        if more_bonus:
+            self.bonuses[real] += more_bonus(transitions)

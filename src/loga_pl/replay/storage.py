@@ -1,6 +1,7 @@
 """Transitions as rows of numbers, with each distinct text kept once."""
 
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -44,22 +45,30 @@ class Codec:
 
     def decode(self, rows: np.ndarray) -> list[Transition]:
         """The transitions, less the valid actions of `before`, which no loss reads."""
-        transitions = []
-        columns = (rows[name].tolist() for name in self.dtype.names or ())
-        for ids, hashes, reward, terminated, bonus, _ in zip(*columns, strict=True):
-            *texts, command, actions = map(self.texts.__getitem__, ids)
-            before = self._observation(texts[: self._width], hashes[0], ())
-            after = self._observation(texts[self._width :], hashes[1], split_actions(actions))
-            action = parse_action(command)
-            transitions.append(Transition(before, action, reward, after, terminated, bonus))
-        return transitions
+        texts = [[*map(self.texts.__getitem__, ids)] for ids in rows["texts"].T.tolist()]
+        *sides, commands, actions = texts
+        before = self._observations(sides[: self._width], rows["hashes"][:, 0], repeat(()))
+        after = self._observations(
+            sides[self._width :], rows["hashes"][:, 1], map(split_actions, actions)
+        )
+        reward, terminated, bonus = (
+            rows[name].tolist() for name in ("reward", "terminated", "bonus")
+        )
+        return [
+            *map(Transition, before, map(parse_action, commands), reward, after, terminated, bonus)
+        ]
 
-    def _observation(
-        self, texts: list[str], hashes: list[int], actions: tuple[str, ...]
-    ) -> Observation:
-        feedback, inventory, look, *more = texts
-        extras = tuple(zip(self._extra_fields, more, strict=True)) if more else ()
-        return Observation(feedback, inventory, look, tuple(hashes), actions, extras)
+    def _observations(
+        self, fields: list[list[str]], hashes: np.ndarray, actions: Iterable[tuple[str, ...]]
+    ) -> Iterable[Observation]:
+        feedback, inventory, look, *more = fields
+        named = [
+            zip(repeat(name), each) for name, each in zip(self._extra_fields, more, strict=True)
+        ]
+        extras = zip(*named, strict=True) if named else repeat(())
+        return map(
+            Observation, feedback, inventory, look, map(tuple, hashes.tolist()), actions, extras
+        )
 
     def keep_only(self, tables: Sequence[np.ndarray]) -> None:
         """Forget the texts that no row of `tables` uses, and renumber those rows in place."""

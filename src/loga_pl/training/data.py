@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any, Literal, Self, TypeVar
 
-import torch
 from pytorch_lightning import LightningDataModule, Trainer
 
 from loga_pl import specs
@@ -24,7 +23,7 @@ from loga_pl.training.experience import Experience, StreamSettings
 from loga_pl.training.finish import FinalImitation
 from loga_pl.training.history import History
 from loga_pl.training.loop import StreamLoop, update_budget
-from loga_pl.training.machine import Machine
+from loga_pl.training.machine import Machine, current_threads, set_threads
 from loga_pl.training.recorder import Recorder
 from loga_pl.training.resume import NewSettingsWin
 from loga_pl.training.run import Run
@@ -54,7 +53,7 @@ class GameData(LightningDataModule):
         explorer: Any other explorer; null draws from the policy, from the start of the game.
         bonus: A further reward for exploring.
         workers: Actor processes on each device; 0 plays in the learner's; null suits the machine.
-        threads: The learner's torch threads on each device; null suits the machine.
+        threads: The learner's threads on each device; null suits the machine.
         seed: Decides every draw of the actors and the replay; None for `seed_everything`'s, or 0.
         updates_per_epoch: The stream is endless, so an epoch is simply this many updates.
         record: Further settings for the run's record, such as the `agent` and `recipe` names.
@@ -128,6 +127,7 @@ class GameData(LightningDataModule):
         }
         self.save_hyperparameters(specs.describe(self.env_settings | others))
         self._begin_run(updates=0)
+        self._threads_before = current_threads()
 
     def _begin_run(self, updates: int) -> None:
         self.experience = Experience(self.stream_settings)
@@ -161,8 +161,8 @@ class GameData(LightningDataModule):
         trainer, model = self._attached()
         settings, stream = self.stream_settings, self.experience.stream
         machine = Machine.of(trainer, settings.games, self.workers, self.threads)
-        self._users_threads = torch.get_num_threads()
-        torch.set_num_threads(machine.threads)
+        self._threads_before = current_threads()
+        set_threads(machine.threads, machine.torch_threads)
         length = lightning.epoch_length(trainer, settings.updates_per_epoch)
         goes_on = stream is not None and 0 < stream.updates == trainer.global_step
         if stage == "fit" or not goes_on:
@@ -205,10 +205,11 @@ class GameData(LightningDataModule):
 
     def teardown(self, stage: str) -> None:
         self.experience.rest()
-        torch.set_num_threads(self._users_threads)
+        set_threads(*self._threads_before)
 
     def on_exception(self, exception: BaseException) -> None:
         self.experience.abandon()
+        set_threads(*self._threads_before)
 
 
 def game_data(trainer: Trainer) -> GameData:

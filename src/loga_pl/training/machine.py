@@ -7,7 +7,14 @@ import torch
 from pytorch_lightning import Trainer
 
 from loga_pl.errors import UserError
-from loga_pl.processes import cores_per_rank, default_threads, default_workers
+from loga_pl.networks import DRRN
+from loga_pl.networks.kernels import library
+from loga_pl.processes import (
+    cores_per_rank,
+    default_kernel_threads,
+    default_threads,
+    default_workers,
+)
 
 
 @dataclass(frozen=True)
@@ -15,7 +22,8 @@ class Machine:
     device: torch.device  # this rank's
     devices: int  # over all ranks
     workers: int
-    threads: int
+    threads: int  # the learner's
+    torch_threads: int  # those of them that torch's own operations use
 
     @classmethod
     def of(
@@ -36,8 +44,11 @@ class Machine:
             )
         cores = cores_per_rank(trainer.num_devices)
         workers = default_workers(cores, games) if workers is None else workers
-        threads = threads or default_threads(cores, workers)
-        return cls(trainer.strategy.root_device, trainer.world_size, workers, threads)
+        if _runs_on_kernels(trainer):  # what is left to torch is too small to share
+            counts = (threads or default_kernel_threads(cores), 1)
+        else:
+            counts = (threads or default_threads(cores, workers),) * 2
+        return cls(trainer.strategy.root_device, trainer.world_size, workers, *counts)
 
     def layout(self) -> dict[str, Any]:
         """What must stay the same, beside the settings, for a resume to be exact."""
@@ -45,7 +56,7 @@ class Machine:
             "accelerator": self.device.type,
             "devices": self.devices,
             "data.workers": self.workers or 1,
-            "data.threads": self.threads,
+            "data.threads": self.torch_threads,
         }
 
     @property
@@ -53,3 +64,24 @@ class Machine:
         is_cuda = self.device.type == "cuda"
         name = torch.cuda.get_device_name(self.device) if is_cuda else self.device.type.upper()
         return name if self.devices == 1 else f"{self.devices} x {name}"
+
+
+def current_threads() -> tuple[int | None, int]:
+    return library.threads, torch.get_num_threads()
+
+
+def set_threads(kernels: int | None, own: int) -> None:
+    """The kernels', and torch's own."""
+    library.threads = kernels
+    torch.set_num_threads(own)
+
+
+def _runs_on_kernels(trainer: Trainer) -> bool:
+    """Whether all of the module's weights are in networks that the CPU kernels compute."""
+    module = trainer.lightning_module
+    networks = [each for each in module.modules() if isinstance(each, DRRN)]
+    covered = {
+        w for each in networks if library.handles(each.output.weight) for w in each.parameters()
+    }
+    on_cpu = trainer.strategy.root_device.type == "cpu" and trainer.precision == "32-true"
+    return on_cpu and covered >= set(module.parameters())

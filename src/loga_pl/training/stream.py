@@ -50,12 +50,12 @@ class ReplayStream(IterableDataset[Batch]):
         self._apply_errors()
         examples = self.collector.explorer.examples()
         sample = self.replay.sample(self._batch_size, self._rng)
-        segments = [list(map(self._with_replay_rewards, each)) for each in sample.segments]
-        return Batch(sample._replace(segments=segments), examples)
+        return Batch(sample, examples, self._replay_rewards)
 
-    def _with_replay_rewards(self, transition: Transition) -> Transition:
-        more = sum(bonus.replay_reward(transition) for bonus in self.collector.bonuses.values())
-        return transition._replace(bonus=transition.bonus + more) if more else transition
+    def _replay_rewards(self, transitions: Sequence[Transition]) -> np.ndarray:
+        bonuses = self.collector.bonuses.values()
+        each = [[*map(bonus.replay_reward, transitions)] for bonus in bonuses]
+        return np.asarray(np.sum(each, 0, np.float64))
 
     def report(self, batch: Batch, outputs: Mapping[str, Tensor]) -> None:
         """Take a batch's `td_errors` and `imitation_errors`, if `training_step` gave any.

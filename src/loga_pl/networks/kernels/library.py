@@ -16,21 +16,8 @@ BUILD = {"AVX512": "avx512", "AVX2": "avx2"}.get(torch.backends.cpu.get_cpu_capa
 
 Field = Tensor | np.ndarray | int | None
 
-
-def _torch_fork() -> int:
-    """The address of the call that starts torch's OpenMP threads, or 0 if it has none.
-
-    Linking our own OpenMP would need a compiler that has it, and could start a second pool that
-    spins against torch's. A look-up in torch's library also searches those that it links.
-    """
-    try:
-        fork = ctypes.CDLL(torch._C.__file__).GOMP_parallel
-    except (AttributeError, OSError):
-        return 0
-    return ctypes.cast(fork, ctypes.c_void_p).value or 0
-
-
-FORK = _torch_fork()
+threads: int | None = None
+"""How many the kernels use; None for as many as torch does."""
 
 
 def handles(weight: Tensor) -> bool:
@@ -75,6 +62,6 @@ def _kernel(function: str, build: str) -> Any:
 def call(function: str, *fields: Field) -> None:
     """Call a kernel. Its argument is work.h's Means and then these fields, of 64 bits each."""
     kernel, words = _kernel(function, BUILD), [*map(machine_word, fields)]
-    threads = torch.get_num_threads() if FORK else 1
-    while kernel(struct.pack(f"{len(words) + 4}q", FORK, threads, *_scratch.fields, *words)):
+    count = threads or torch.get_num_threads()
+    while kernel(struct.pack(f"{len(words) + 3}q", count, *_scratch.fields, *words)):
         _scratch.resize(2 * len(_scratch.memory))

@@ -1,4 +1,4 @@
-/* What every kernel works with: scratch memory, and torch's threads. See library.py.
+/* What every kernel works with: scratch memory, and threads. See library.py.
  *
  * Tasks go to whichever thread is free, so one that the system pauses holds up little. No sum's
  * order may depend on who ran what, or on how many threads there are: each task writes only its
@@ -10,7 +10,6 @@
 
 /* What library.py puts before each kernel's own arguments. */
 typedef struct {
-    void (*fork)(void (*)(void *), void *, unsigned, unsigned); /* OpenMP's GOMP_parallel */
     i64 threads;
     char *memory;
     i64 bytes;
