@@ -1,6 +1,5 @@
 """Every fast path gives the outputs and gradients of the plain equations."""
 
-
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np

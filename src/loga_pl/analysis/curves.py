@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.gridspec import GridSpec
 from matplotlib.lines import Line2D
 
 from loga_pl.analysis.captions import pooled, protocol_text
@@ -77,6 +78,23 @@ def _label(cell: Cell) -> str:
     return printable(noted(cell.agent, agent_notes(cell)))
 
 
+def _page(
+    width: float, rows: int, columns: int, heading: list[str], title_lines: int, legend_lines: int
+) -> tuple[Figure, GridSpec]:
+    """In inches. With many games, matplotlib's own layout took most of a report's time."""
+    panel, left, below, line = 2.1, 0.7, 0.55, 0.2
+    above, gap = 0.1 + line * title_lines, 0.1
+    top, bottom = 0.2 + line * len(heading), 0.15 + line * legend_lines
+    height = top + rows * (above + panel + below) + bottom
+    figure = Figure((width, height))
+    figure.suptitle("\n".join(heading), fontsize="medium", y=1 - gap / height)
+    across = (width - gap) / columns - left - gap
+    edges = {"left": left / width, "right": 1 - 2 * gap / width}
+    edges |= {"top": 1 - (top + above) / height, "bottom": (bottom + below) / height}
+    spaces = {"wspace": (left + gap) / across, "hspace": (above + below) / panel}
+    return figure, figure.add_gridspec(rows, columns, **edges, **spaces)
+
+
 def draw_curves(experiment: Experiment, by: str, stem: Path) -> None:
     """Write `stem`.png and .pdf."""
     metric = experiment.drawn_by
@@ -108,13 +126,11 @@ def draw_curves(experiment: Experiment, by: str, stem: Path) -> None:
         for part in textwrap.wrap(printable(line), int(width * _LETTERS_AN_INCH))
     ]
     with matplotlib.rc_context(_STYLE):
-        figure = Figure((width, 2.8 * rows + 0.9 + 0.2 * len(heading)), layout="constrained")
-        figure.suptitle("\n".join(heading), fontsize="medium")
+        legend_lines = math.ceil(len(keys) / (1 + columns))
+        figure, grid = _page(width, rows, columns, heading, 1 + paired, legend_lines)
         for i, cells in enumerate(layout):
             title = printable(noted(cells[0].name, game_notes(cells[0])))
-            axes = figure.add_subplot(
-                rows, columns, i + 1, sharey=figure.axes[0] if paired and i else None
-            )
+            axes = figure.add_subplot(grid[i], sharey=figure.axes[0] if paired and i else None)
             for cell in cells:
                 _draw(axes, cell, by, styles[cell.agent])
             axes.update_datalim([(0, 0)])  # an axis that starts higher would swell small gaps
@@ -123,7 +139,7 @@ def draw_curves(experiment: Experiment, by: str, stem: Path) -> None:
             axes.set(xlabel=X_AXES[by][2], xlim=(0, None))
             axes.grid(alpha=0.2)
         figure.legend(
-            keys.values(), keys, loc="outside lower center", ncols=1 + columns, frameon=False
+            keys.values(), keys, loc="lower center", ncols=1 + columns, frameon=False
         )
         figure.savefig(stem.with_suffix(".png"), dpi=150)
         figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})

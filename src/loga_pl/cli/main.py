@@ -1,9 +1,11 @@
 """The `loga-pl` program."""
 
+import gc
 import logging
 import signal
 import sys
 from importlib import import_module
+from types import ModuleType
 
 from loga_pl.cli.output import outlive_the_terminal
 from loga_pl.errors import UserError, did_you_mean
@@ -31,6 +33,18 @@ def usage() -> str:
     return f"usage: loga-pl COMMAND [--help] ...\n\ncommands:\n{commands}"
 
 
+def _load(command: str, is_program: bool) -> ModuleType:
+    """torch and Lightning make many objects that last, which the collector need never see."""
+    if not is_program:
+        return import_module(f"loga_pl.cli.{command}")
+    gc.disable()
+    try:
+        return import_module(f"loga_pl.cli.{command}")
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def main(argv: list[str] | None = None) -> int:
     command, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if command in ("-h", "--help"):
@@ -46,7 +60,7 @@ def main(argv: list[str] | None = None) -> int:
             follow_parent()
             if command in ("fit", "sweep"):
                 outlive_the_terminal()
-        status: int = import_module(f"loga_pl.cli.{command}").main(arguments)
+        status: int = _load(command, is_program=argv is None).main(arguments)
     except (UserError, OSError) as error:
         print(f"loga-pl: error: {error}", file=sys.stderr)
         return 2 if isinstance(error, UserError) else 1
