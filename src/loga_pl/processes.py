@@ -58,5 +58,5 @@ def follow_parent() -> None:
         time.sleep(8)
         os._exit(1)
 
-    if parent is not None:
+    if parent is not None and int(parent) != os.getpid():
         threading.Thread(target=watch, args=(int(parent),), daemon=True).start()

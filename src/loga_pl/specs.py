@@ -15,11 +15,17 @@ from typing import Any, TypeVar
 import numpy as np
 from jsonargparse import ArgumentError, ArgumentParser
 
+from loga_pl.config_files import flatten
 from loga_pl.configurable import Configurable
 from loga_pl.errors import UserError
 
 T = TypeVar("T")
 Spec = Mapping[str, Any]
+NOT_SAVED = "not saved: "
+ADVICE = (
+    "give it to load_from_checkpoint again, or make it plain data, or give it a type hint that "
+    "says how to rebuild it."
+)
 
 
 def class_path(cls: Any) -> str:
@@ -72,30 +78,46 @@ def arguments_of(part: Configurable) -> dict[str, Any]:
     cls: Any = type(part)
     args, kwargs = part._arguments
     named = dict(zip(_positional_names(cls), args, strict=False))
-    return dict(describe({**defaults(cls), **named, **kwargs}))
+    arguments = {**defaults(cls), **named, **kwargs}
+    return {name: describe(value, _is_typed(cls, name)) for name, value in arguments.items()}
 
 
-def describe(value: Any) -> Any:
-    """`value` as a config would give it. What no config could give becomes its type's name."""
+def _is_typed(cls: type, name: str) -> bool:
+    constructors = (vars(each)["__init__"] for each in cls.__mro__ if "__init__" in vars(each))
+    found = (inspect.signature(each).parameters.get(name) for each in constructors)
+    return next((each.annotation is not each.empty for each in found if each), False)
+
+
+def describe(value: Any, typed: bool = True) -> Any:
+    """`value` as a config would give it, or else a note of what it was.
+
+    Without a type hint, nothing could turn a name or a dict back into what it stands for.
+    """
     if isinstance(value, Configurable):
         return {"class_path": class_path(type(value)), "init_args": arguments_of(value)}
-    if isinstance(value, Enum):
-        return value.name
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, bool | int | float | str | None):
+    if isinstance(value, bool | int | float | str | None) and not isinstance(value, Enum):
         return value
     if isinstance(value, Mapping):
-        return {key: describe(item) for key, item in value.items()}
+        return {key: describe(item, typed) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [describe(item) for item in value]
-    if inspect.isclass(value) or inspect.isroutine(value):
-        return class_path(value)
-    if dataclasses.is_dataclass(value):
+        return [describe(item, typed) for item in value]
+    if typed and isinstance(value, Enum):
+        return value.name
+    if typed and isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if typed and (inspect.isclass(value) or inspect.isroutine(value)):
+        path = class_path(value)
+        return NOT_SAVED + path if "<" in path else path  # a lambda, or one inside a function
+    if typed and dataclasses.is_dataclass(value):
         return {f.name: describe(getattr(value, f.name)) for f in dataclasses.fields(value)}
-    return f"<{class_path(type(value))}>"
+    return NOT_SAVED + class_path(type(value))
+
+
+def not_saved(settings: Mapping[str, Any]) -> list[str]:
+    """The names of the settings that `describe` could only make a note of."""
+    return [name for name, value in flatten(settings).items() if NOT_SAVED in str(value)]
 
 
 @contextmanager
@@ -118,6 +140,8 @@ def construct(cls: type[T], settings: Mapping[str, Any], **objects: Any) -> T:
     """
     parser = _parser(cls, skip=objects)
     plain = {name: deepcopy(value) for name, value in settings.items() if name not in objects}
+    if lost := not_saved(plain):
+        raise UserError(f"{cls.__name__}'s {lost[0]} could not be saved: {ADVICE}")
     with as_user_error():
         built = parser.instantiate(parser.parse_object({"args": plain} if plain else {}))
     return cls(**vars(built.args) if "args" in built else {}, **objects)

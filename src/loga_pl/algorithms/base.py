@@ -1,8 +1,12 @@
 """What the training loop, validation and `Agent` ask of any learning algorithm."""
 
+import inspect
 import math
-from abc import ABC, abstractmethod
+import traceback
+from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,7 +31,20 @@ from loga_pl.state import StateHash
 LINKED = ("optimizer", "lr_scheduler", "gradient_clip_val")
 
 
-class Algorithm(Configurable, LightningModule, ABC):
+class _Noting(ABCMeta):
+    """Notes a module's settings once every constructor has run, so that later changes show."""
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        module = super().__call__(*args, **kwargs)
+        module._note_settings()
+        return module
+
+    @property
+    def __signature__(cls) -> inspect.Signature:
+        return inspect.signature(partial(cls.__init__, None))  # type: ignore[misc]
+
+
+class Algorithm(Configurable, LightningModule, metaclass=_Noting):
     """Subclass this, with `policy` and `training_step`, and name the class in `--model`.
 
     Args:
@@ -36,9 +53,6 @@ class Algorithm(Configurable, LightningModule, ABC):
         lr_scheduler: Likewise. It takes a step after each update.
         gradient_clip_val: The gradient's largest norm, unless the Trainer gives its own.
     """
-
-    hash_count: int | None = None
-    """How many state hashes it must be given; None if any number will do."""
 
     def __init__(
         self,
@@ -57,6 +71,11 @@ class Algorithm(Configurable, LightningModule, ABC):
         self.learning_rate, self.gradient_clip_val = learning_rate, gradient_clip_val
         self._optimizer, self._lr_scheduler = optimizer, lr_scheduler
         self.save_hyperparameters(specs.arguments_of(self))
+
+    @property
+    def hash_count(self) -> int | None:
+        """How many state hashes it must be given; None if any number will do."""
+        return getattr(getattr(self, "network", None), "hash_count", None)
 
     @abstractmethod
     def policy(self, observations: Sequence[Observation]) -> list[np.ndarray]:
@@ -126,7 +145,24 @@ class Algorithm(Configurable, LightningModule, ABC):
     def save_hyperparameters(self, *args: Any, **kwargs: Any) -> None:
         """Every argument is in `hparams` already, as plain data. A dict adds to them."""
         if args and isinstance(args[0], Mapping):
-            LightningModule.save_hyperparameters(self, specs.describe(args[0]))
+            # Given the outermost frame, Lightning finds no constructor's arguments to compare with.
+            *_, (outermost, _) = traceback.walk_stack(None)
+            super().save_hyperparameters(specs.describe(args[0]), frame=outermost)
+
+    def _note_settings(self) -> None:
+        names = [name for name in self.hparams if hasattr(self, name)]
+        self._as_built = {name: getattr(self, name) for name in names}
+
+    def sync_hyperparameters(self) -> None:
+        """Make a setting that was changed as an attribute or in `hparams` the same in both."""
+        for name, built in self._as_built.items():
+            now, is_number = getattr(self, name), isinstance(built, Real | None)
+            if now is not built and not (is_number and now == built):
+                self.hparams[name] = now
+            elif is_number and self.hparams[name] != self.hparams_initial[name]:
+                setattr(self, name, self.hparams[name])
+        self.save_hyperparameters(dict(self.hparams))
+        self._note_settings()
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any], hash_count: int, **changes: Any) -> Self:
@@ -143,7 +179,9 @@ class Algorithm(Configurable, LightningModule, ABC):
         if network := arguments.get("network"):
             sized = {**network.get("init_args", {}), "hash_count": hash_count}
             arguments["network"] = {**network, "init_args": sized}
-        module = specs.construct(kind, arguments, **changes)
+        # These stay specs. The parser would build any class that a dict of `Any` names.
+        as_they_are = {name: arguments[name] for name in LINKED if name in arguments}
+        module = specs.construct(kind, arguments, **as_they_are | changes)
         module.save_hyperparameters(arguments | changes)
         return module
 
@@ -151,7 +189,9 @@ class Algorithm(Configurable, LightningModule, ABC):
     def _class_named(cls, path: str) -> type[Self]:
         """A script's class may have had another module's name when it was trained."""
         same = path.rpartition(".")[2] == cls.__name__
-        return cls if same else specs.find_class(path, cls)
+        if same or path in map(specs.class_path, cls.__mro__):
+            return cls
+        return specs.find_class(path, cls)
 
     @classmethod
     def from_checkpoint(

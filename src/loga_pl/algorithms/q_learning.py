@@ -71,7 +71,7 @@ class LoGModule(Algorithm):
                 network = specs.build(QNetwork, network, hash_count=LOG_HASHES)
             if "network" in self.hparams:
                 self.save_hyperparameters({"network": network})
-        self.network, self.hash_count = network, network.hash_count
+        self.network = network
         self.discount, self.reward_exponent = discount, reward_exponent
         self.temperature, self.curiosity, self.novelty = temperature, curiosity, novelty
         self.td_target = td_target or TDTarget()

@@ -8,6 +8,7 @@ from loga_pl.analysis.cells import rows_of
 from loga_pl.analysis.experiments import Experiment
 from loga_pl.analysis.metrics import AVG
 from loga_pl.analysis.published import PAPER_GAMES, PAPER_STEPS, departures
+from loga_pl.analysis.records import UNRECORDED
 from loga_pl.analysis.settings import differences
 from loga_pl.analysis.wording import count, steps_text
 
@@ -91,10 +92,14 @@ def _apart(experiment: Experiment, experiments: Sequence[Experiment]) -> Iterato
             )
             if theirs and not ours & theirs:
                 story, maximum = min(ours)
+                unknown = UNRECORDED in (story, min(theirs)[0])
                 yield (
-                    f"Experiment {number} has another story file or profile for {game}. "
-                    f"Here its fingerprint is {story[:12]} and its maximum {maximum:g}."
+                    f"Experiment {number} {'may have' if unknown else 'has'} another story file or "
+                    f"profile for {game}. Here its fingerprint is {story[:12]} and its maximum "
+                    f"{maximum:g}."
                 )
+                if maximum == min(theirs)[1]:
+                    yield "To join them, add story to --pool."
 
 
 def _stopping(experiment: Experiment) -> Iterator[str]:

@@ -138,8 +138,6 @@ def draw_curves(experiment: Experiment, by: str, stem: Path) -> None:
             axes.set_title(f"{title}\n{_label(cells[1])}" if paired else title)
             axes.set(xlabel=X_AXES[by][2], xlim=(0, None))
             axes.grid(alpha=0.2)
-        figure.legend(
-            keys.values(), keys, loc="lower center", ncols=1 + columns, frameon=False
-        )
+        figure.legend(keys.values(), keys, loc="lower center", ncols=1 + columns, frameon=False)
         figure.savefig(stem.with_suffix(".png"), dpi=150)
         figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})

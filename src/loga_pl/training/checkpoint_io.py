@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from lightning_utilities.core.apply_func import apply_to_collection
 from pytorch_lightning import Trainer
 from pytorch_lightning.plugins import CheckpointIO, TorchCheckpointIO
 
@@ -20,10 +22,11 @@ class RunCheckpoints(CheckpointIO):
     since Lightning may overwrite the old file in place.
     """
 
-    def __init__(self, trainer: Trainer, run: Run) -> None:
+    def __init__(self, trainer: Trainer, run: Run, trained: Run) -> None:
+        """`trained` made the weights. It differs from `run` in a `validate` after a `fit`."""
         inner = trainer.strategy.checkpoint_io
         self._inner: CheckpointIO = inner._inner if isinstance(inner, RunCheckpoints) else inner
-        self._trainer, self._run = trainer, run
+        self._trainer, self._run, self._trained = trainer, run, trained
         self._data_key = type(lightning.setting(trainer, "datamodule")).__qualname__
 
     def _is_ours(self, path: Any) -> bool:
@@ -32,10 +35,13 @@ class RunCheckpoints(CheckpointIO):
     def save_checkpoint(
         self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None
     ) -> None:
-        stamped = {**checkpoint, KEY: self._run.stamp() | checkpoint.get(KEY, {})}
+        stamped = {**checkpoint, KEY: self._trained.stamp() | checkpoint.get(KEY, {})}
         experience = stamped.pop(self._data_key, None)
         if experience and stamped.get("optimizer_states"):  # or else it is for the weights alone
             stamped[DATA] = experience
+        for name in stamped.keys() & {"optimizer_states", "lr_schedulers"}:
+            # A rate that NumPy worked out would make the file one that cannot be loaded safely.
+            stamped[name] = apply_to_collection(stamped[name], np.generic, np.generic.item)
         if self._is_ours(path):
             write_checkpoint(stamped, Path(path).expanduser())
         else:
@@ -50,7 +56,8 @@ class RunCheckpoints(CheckpointIO):
             checkpoint = migrate(self._inner.load_checkpoint(path, weights_only=weights_only), path)
         if self._trainer.state.fn == "fit":
             self._run.resume(checkpoint, path)
-            checkpoint[self._data_key] = checkpoint.pop(DATA)
+            if DATA in checkpoint:
+                checkpoint[self._data_key] = checkpoint.pop(DATA)
         else:
             self._run.check_weights(checkpoint, path)
             self._run.changes, self._run.code = checkpoint[KEY]["changes"], checkpoint[KEY]["code"]

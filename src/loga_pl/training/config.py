@@ -22,6 +22,7 @@ from loga_pl.training import data as data_module
 from loga_pl.training.data import GameData
 
 DEFAULT_MODEL = "loga_pl.LoGModule"
+SPEC_KEYS = ("class_path", "init_args", "dict_kwargs")
 TRAINER_DEFAULTS = {
     "devices": 1,
     "gradient_clip_val": 5.0,
@@ -46,8 +47,23 @@ def _plain_layer(layer: Mapping[str, Any]) -> dict[str, Any]:
                 plain |= _plain_layer({f"{name}.{inner}": item for inner, item in value.items()})
                 continue
             name = "model.class_path" if name == "model" else name
-        plain[name] = value
+        plain[name] = value if name.startswith("trainer") else _forgiving(name, value)
     return plain
+
+
+def _forgiving(name: str, value: Any) -> Any:
+    """A class's arguments may stand beside its `class_path`, and the game 905 is no number."""
+    if name == "data.game" and isinstance(value, int):
+        return str(value)
+    if isinstance(value, list):
+        return [_forgiving(name, item) for item in value]
+    if not isinstance(value, Mapping):
+        return value
+    inner = {key: _forgiving(f"{name}.{key}", item) for key, item in value.items()}
+    beside = [key for key in inner if not str(key).startswith(SPEC_KEYS)]
+    if "class_path" in inner and beside:
+        inner["init_args"] = inner.get("init_args", {}) | {key: inner.pop(key) for key in beside}
+    return inner
 
 
 class Layers:
@@ -124,6 +140,9 @@ def from_config(*configs: str | os.PathLike[str], **settings: Any) -> tuple[Any,
     section, the pair takes `gradient_clip_val`, and `val_check_interval` as its epoch. The rest,
     `max_steps` included, is for your own Trainer to set.
     """
+    data = dict(settings.get("data", {}))
+    if "updates_per_epoch" in data:
+        settings |= {"trainer.val_check_interval": data.pop("updates_per_epoch"), "data": data}
     layers = Layers([*(read_config(os.fspath(name)) for name in configs), specs.describe(settings)])
     parser = ConfigParser()
     parser.add_argument("--config", action="config")

@@ -1,5 +1,6 @@
 """The DataModule: which game is played and how."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any, Literal, Self, TypeVar
@@ -27,7 +28,7 @@ from loga_pl.training.machine import Machine, current_threads, set_threads
 from loga_pl.training.recorder import Recorder
 from loga_pl.training.resume import NewSettingsWin
 from loga_pl.training.run import Run
-from loga_pl.training.settings import run_settings, trainer_settings
+from loga_pl.training.settings import callbacks_change_weights, run_settings, trainer_settings
 from loga_pl.training.stream import ReplayStream
 from loga_pl.training.validation import Validation, ValidationSettings
 
@@ -128,6 +129,7 @@ class GameData(LightningDataModule):
         self.save_hyperparameters(specs.describe(self.env_settings | others))
         self._begin_run(updates=0)
         self._threads_before = current_threads()
+        self._to_save: Experience | None = None  # another's, in a `validate` after its `fit`
 
     def _begin_run(self, updates: int) -> None:
         self.experience = Experience(self.stream_settings)
@@ -159,24 +161,37 @@ class GameData(LightningDataModule):
     def setup(self, stage: str) -> None:
         """Add what any Trainer needs to run this data: four callbacks and a `CheckpointIO`."""
         trainer, model = self._attached()
-        settings, stream = self.stream_settings, self.experience.stream
-        machine = Machine.of(trainer, settings.games, self.workers, self.threads)
+        if self.hparams != self.hparams_initial:
+            raise UserError("GameData's settings are fixed when it is built. Build another.")
+        settings = self.stream_settings
+        self.machine = Machine.of(trainer, settings.games, self.workers, self.threads)
         self._threads_before = current_threads()
-        set_threads(machine.threads, machine.torch_threads)
+        set_threads(self.machine.threads, self.machine.torch_threads)
         length = lightning.epoch_length(trainer, settings.updates_per_epoch)
-        goes_on = stream is not None and 0 < stream.updates == trainer.global_step
-        if stage == "fit" or not goes_on:
-            self.budget, self.machine = update_budget(trainer, length), machine
-            given = self.record.get("trainer") or trainer_settings(trainer, model, length)
-            rest = {**self.record, "trainer": {**given, "max_steps": self.budget or -1}}
-            described = run_settings(model, self.hparams, rest)
-            run = Run(described, self.story, machine.device.type, self._seed_was_given)
-            self.run = run.going_on_from(self.run) if goes_on else run
-        if stage == "fit" and not goes_on:
-            self._begin_run(trainer.global_step)
-        trainer.strategy.checkpoint_io = RunCheckpoints(trainer, self.run)
-        loop = StreamLoop(self.experience, self.recorder, length)
-        lightning.put_first(trainer, [self.finish, self.recorder, loop, NewSettingsWin(self.run)])
+        self._describe_run(trainer, model, length)
+        trained, experience = _earlier_fit(trainer, model)
+        if stage == "fit":
+            if trained and experience is self.experience:
+                self.run.go_on_from(trained)
+            else:
+                self._begin_run(trainer.global_step)
+            trained, experience = self.run, self.experience
+            loop = StreamLoop(experience, self.recorder, length)
+            ours = [self.finish, self.recorder, loop, NewSettingsWin(self.run)]
+            lightning.put_first(trainer, ours)
+        self._to_save = experience
+        trainer.strategy.checkpoint_io = RunCheckpoints(trainer, self.run, trained or self.run)
+
+    def _describe_run(self, trainer: Trainer, model: Algorithm, epoch_length: int) -> None:
+        model.sync_hyperparameters()
+        self.budget = update_budget(trainer, epoch_length)
+        given = self.record.get("trainer") or trainer_settings(trainer, model, epoch_length)
+        rest = {**self.record, "trainer": {**given, "max_steps": self.budget or -1}}
+        settings = run_settings(model, self.hparams, rest, callbacks_change_weights(trainer))
+        if lost := specs.not_saved(settings):
+            warnings.warn(f"Checkpoints cannot hold {lost[0]}: {specs.ADVICE}", stacklevel=2)
+        accelerator = trainer.strategy.root_device.type
+        self.run = Run(settings, self.story, accelerator, self._seed_was_given)
 
     def _attached(self) -> tuple[Trainer, Algorithm]:
         assert self.trainer is not None
@@ -198,7 +213,11 @@ class GameData(LightningDataModule):
         return Validation(self._attached()[0], self.env_settings, self.validation, self.run.seed)
 
     def state_dict(self) -> dict[str, Any]:
-        return self.experience.state_dict()
+        trainer = self.trainer
+        if trainer and not hasattr(self, "run"):  # a strategy has trained in other processes
+            self._describe_run(*self._attached(), self.stream_settings.updates_per_epoch)
+            trainer.strategy.checkpoint_io = RunCheckpoints(trainer, self.run, self.run)
+        return self._to_save.state_dict() if self._to_save else {}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.experience.load_state_dict(state_dict)
@@ -210,6 +229,15 @@ class GameData(LightningDataModule):
     def on_exception(self, exception: BaseException) -> None:
         self.experience.abandon()
         set_threads(*self._threads_before)
+
+
+def _earlier_fit(trainer: Trainer, model: Algorithm) -> tuple[Run | None, Experience | None]:
+    """If this Trainer has fitted this module, what its callbacks still hold of that."""
+    recorder = lightning.find_callback(trainer, Recorder)
+    settings = lightning.find_callback(trainer, NewSettingsWin)
+    if recorder and settings and recorder.experience.module is model and trainer.global_step:
+        return settings.run, recorder.experience
+    return None, None
 
 
 def game_data(trainer: Trainer) -> GameData:

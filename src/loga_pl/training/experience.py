@@ -1,6 +1,7 @@
 """One rank's stream of experience over a run's life: started, saved, restored and put to rest."""
 
 import logging
+import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -46,6 +47,7 @@ class Experience:
 
     def __init__(self, settings: StreamSettings) -> None:
         self.stream: ReplayStream | None = None
+        self.module: Algorithm | None = None  # whose experience it is
         self._settings, self._playing = settings, False
         self._saved: Mapping[str, Any] | None = None
 
@@ -56,7 +58,7 @@ class Experience:
             return self.stream
         settings, rank, module = self._settings, trainer.global_rank, trainer.lightning_module
         assert isinstance(module, Algorithm)
-        self._device = machine.device
+        self._device, self.module = machine.device, module
         self._layout = {**machine.layout(), "data.num_envs": settings.games}
         own, is_copy = self._states_for(trainer)
         name = f"{seed} rank {rank} from {updates}"
@@ -138,15 +140,21 @@ class Experience:
         self._playing = False
 
 
-def _generators(device: torch.device) -> dict[str, np.ndarray]:
-    """torch's own, from which dropout draws."""
+def _generators(device: torch.device) -> dict[str, Any]:
+    """The global ones, from which dropout and a user's code may draw."""
     states = {"torch_rng": torch.get_rng_state()}
     if device.type in ("cuda", "mps"):
         states[f"{device.type}_rng"] = torch.get_device_module(device).get_rng_state(device)
-    return {name: state.numpy() for name, state in states.items()}
+    numpys: Any = np.random.get_state(legacy=False)
+    numpys["state"]["key"] = numpys["state"]["key"].tolist()
+    others = {"python_rng": random.getstate(), "numpy_rng": numpys}
+    return {name: state.numpy() for name, state in states.items()} | others
 
 
 def _set_generators(state: Mapping[str, Any], device: torch.device) -> None:
     torch.set_rng_state(torch.from_numpy(state["torch_rng"]))
+    if "python_rng" in state:
+        random.setstate(state["python_rng"])
+        np.random.set_state(state["numpy_rng"])
     if (own := state.get(f"{device.type}_rng")) is not None:
         torch.get_device_module(device).set_rng_state(torch.from_numpy(own), device)

@@ -55,6 +55,16 @@ def is_stopping(trainer: Trainer) -> bool:
     return trainer.state.fn == "fit" and trainer.should_stop and trainer.fit_loop._can_stop_early
 
 
+def validation_interval(trainer: Trainer) -> int | float | None:
+    """None if it is a span of time."""
+    return getattr(trainer, "val_check_interval", None)
+
+
+def set_batch_size(trainer: Trainer, size: int) -> None:
+    """For `self.log(on_epoch=True)`, which would look for a tensor in the batch."""
+    trainer.fit_loop.epoch_loop._results.batch_size = size
+
+
 def epoch_length(trainer: Trainer, loader_length: int) -> int:
     """As Lightning will work it out, once it has asked for the loader."""
     limit = trainer.limit_train_batches

@@ -59,6 +59,11 @@ class StreamLoop(Callback):
         if self._plateau_owed:
             lightning.step_plateau_schedulers(trainer)
 
+    def on_train_batch_start(
+        self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int
+    ) -> None:
+        lightning.set_batch_size(trainer, len(batch.ids))
+
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
     ) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from pytorch_lightning import Trainer
+from pytorch_lightning.callbacks import GradientAccumulationScheduler
 
 from loga_pl.errors import UserError
 from loga_pl.networks import DRRN
@@ -15,6 +16,7 @@ from loga_pl.processes import (
     default_threads,
     default_workers,
 )
+from loga_pl.training import lightning
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,15 @@ class Machine:
         cls, trainer: Trainer, games: int, workers: int | None, threads: int | None
     ) -> "Machine":
         """Refuses a Trainer that would train wrongly, or on fewer devices than it was asked for."""
-        if trainer.accumulate_grad_batches != 1:
+        schedule = lightning.find_callback(trainer, GradientAccumulationScheduler)
+        if trainer.accumulate_grad_batches != 1 or schedule:
             raise UserError("trainer.accumulate_grad_batches must be 1. Raise data.batch_size.")
         if trainer.world_size < (asked := trainer.num_devices * trainer.num_nodes):
             raise UserError(
                 f"The Trainer was asked for {asked} devices, and the job has {trainer.world_size} "
                 "task(s). Start a task for each, or pass plugins=[LightningEnvironment()]."
             )
-        if trainer.world_size > 1 and not isinstance(trainer.val_check_interval, int | float):
+        if trainer.world_size > 1 and lightning.validation_interval(trainer) is None:
             raise UserError(
                 "On several devices trainer.val_check_interval is a number of updates. By their "
                 "own clocks the ranks would validate at different steps, and hang."

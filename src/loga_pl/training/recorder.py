@@ -27,7 +27,7 @@ class Recorder(Callback):
     """Loggers get a point every `log_every_n_steps` updates, at the number of updates made."""
 
     def __init__(self, experience: Experience, history: History) -> None:
-        self.history, self._experience = history, experience
+        self.history, self.experience = history, experience
         self._sums: dict[str, tuple[Tensor, int]] = {}  # on the device, so no step waits for them
         self._clock: float | None = None
         self._validation: dict[str, float] = {}
@@ -45,7 +45,7 @@ class Recorder(Callback):
                 total, count = self._sums.get(name, (None, 0))
                 value = value.detach()
                 self._sums[name] = (value if total is None else total + value, count + 1)
-        stream = self._experience.stream
+        stream = self.experience.stream
         assert stream is not None
         if is_log_step(trainer, stream.updates):
             self._refresh(trainer)
@@ -64,7 +64,7 @@ class Recorder(Callback):
         self._validation = dict(outputs) if isinstance(outputs, Mapping) else {}
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if trainer.state.fn == "fit" and not trainer.sanity_checking:
+        if trainer.state.fn == "fit" and not trainer.sanity_checking and self._validation:
             self.record_validation(trainer, self._validation)
 
     def record_validation(self, trainer: Trainer, figures: dict[str, float]) -> None:
@@ -100,7 +100,7 @@ class Recorder(Callback):
             )
 
     def _collect(self, sums: dict[str, tuple[float, int]]) -> None:
-        stream, history = self._experience.stream, self.history
+        stream, history = self.experience.stream, self.history
         if stream is None or self._clock is None:
             return
         ranks = gather((stream.collector.take_statistics(), sums))

@@ -18,7 +18,7 @@ MACHINE_OPTIONS = ("fused", "foreach")  # these follow the device and the precis
 
 class NewSettingsWin(Callback):
     def __init__(self, run: Run) -> None:
-        self._run = run
+        self.run = run
         self._checkpoint: dict[str, Any] | None = None
 
     def on_load_checkpoint(
@@ -40,7 +40,7 @@ class NewSettingsWin(Callback):
         checkpoint, self._checkpoint = self._checkpoint, None
         if checkpoint is None:
             return
-        changed = any(name.startswith(OPTIMIZER_SETTINGS) for name in self._run.changed_now)
+        changed = any(name.startswith(OPTIMIZER_SETTINGS) for name in self.run.changed_now)
         if changed:
             checkpoint["lr_schedulers"] = _schedulers_at(trainer, checkpoint)
         for optimizer, saved in zip(

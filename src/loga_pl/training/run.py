@@ -37,11 +37,10 @@ class Run:
     def seed(self) -> int:
         return int(self.settings["seed_everything"])
 
-    def going_on_from(self, earlier: "Run") -> "Run":
+    def go_on_from(self, earlier: "Run") -> None:
         """For a further `fit` by the same Trainer."""
         self.changes, self.code = earlier.changes, earlier.code
         self.settings["seed_everything"] = earlier.seed
-        return self
 
     def stamp(self) -> dict[str, Any]:
         """What every checkpoint of the run carries."""
@@ -88,8 +87,12 @@ class Run:
             self.settings["seed_everything"] = stored["seed_everything"]
         was, now = flatten(stored), flatten(self.settings)
         self._require_same(was, FIXED_BY_RUN, path)
-        if DATA not in checkpoint:
-            raise UserError(f"{path} holds only weights. Resume from the last.ckpt beside it.")
+        # A Tuner saves and restores a run that has not yet begun.
+        if DATA not in checkpoint and (step or "callbacks" not in checkpoint):
+            raise UserError(
+                f"{path} holds only weights, and no experience. Resume from a whole checkpoint, "
+                "such as a run's last.ckpt."
+            )
         if 0 <= budget < step:
             raise UserError(
                 f"trainer.max_steps is {budget}, but {path} is already at update {step}."

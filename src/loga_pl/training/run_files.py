@@ -63,10 +63,10 @@ class RunFiles:
         if not held:
             return
         if not (resumed_from and last.exists() and last.samefile(resumed_from)):
-            resume = f", or resume it: {resume_command(last)}" if LAST in held else "."
+            resume = f", or resume it from {LAST}: {resume_command(last)}" if LAST in held else "."
             raise UserError(
                 f"{self.path} already holds a run ({held[0]}). "
-                f"Choose another folder with --trainer.default_root_dir{resume}"
+                f"Choose another folder (--trainer.default_root_dir){resume}"
             )
         self._rewind_events(event_sizes)
 

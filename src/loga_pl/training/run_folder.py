@@ -49,6 +49,7 @@ class RunFolder(Checkpoint):
         require_within("save_every", save_every, 0, 10**9)
         self.path = None if path is None else Path(path).expanduser()
         self._save_every, self._tensorboard = save_every, tensorboard
+        self.best_model_path = ""  # as `ModelCheckpoint`'s, for `ckpt_path="best"`
         self._open = False
         self._files: RunFiles | None = None  # on rank 0
         self._board: RunBoard | None = None
@@ -60,7 +61,7 @@ class RunFolder(Checkpoint):
             return
         self._data, self._trainer = game_data(trainer), trainer
         self.path = on_rank_zero(self._lock)
-        self._open, self._began = True, False
+        self._open, self._began, self.best_model_path = True, False, str(self.path / BEST)
         if self._tensorboard:
             self._board = RunBoard(self.path)
             trainer.loggers = [*trainer.loggers, self._board]
@@ -144,10 +145,12 @@ class RunFolder(Checkpoint):
                 lambda files: files.write_episodes(self._data.recorder.history.episodes)
             )
 
-    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        history = self._data.recorder.history if self._open else None
-        if history and not trainer.sanity_checking:
-            self._offer(history.validations[history.updates]["val/score"])
+    def on_validation_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any, **__: Any
+    ) -> None:
+        """Now, since a callback that averages weights swaps them back when validation ends."""
+        if self._open and not trainer.sanity_checking and outputs:
+            self._offer(outputs["val/score"])
 
     def _try_to_offer(self, seconds: float = math.inf) -> None:
         """A validation for best.ckpt alone, which no curve or callback sees."""

@@ -6,7 +6,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from pytorch_lightning import Trainer
-from pytorch_lightning.callbacks import EarlyStopping, Timer
+from pytorch_lightning.callbacks import (
+    BaseFinetuning,
+    EarlyStopping,
+    ModelPruning,
+    StochasticWeightAveraging,
+    Timer,
+    WeightAveraging,
+)
 
 from loga_pl.algorithms.base import LINKED, Algorithm
 from loga_pl.config_files import flatten, read_yaml, shipped
@@ -40,6 +47,12 @@ def honest_label(label: str, kind: str, settings: Mapping[str, Any]) -> str:
     return label if same and not filled_in else label + MODIFIED
 
 
+def callbacks_change_weights(trainer: Trainer) -> bool:
+    """Of Lightning's own. What a user's callback does is unknown."""
+    kinds = (BaseFinetuning, ModelPruning, StochasticWeightAveraging, WeightAveraging)
+    return any(isinstance(each, kinds) for each in lightning.callbacks(trainer))
+
+
 def _stopping_rules(trainer: Trainer) -> dict[str, Any]:
     """A report keeps runs that such a rule ended apart from those that had none."""
     rules: dict[str, Any] = {"max_time": None, "callbacks": None}
@@ -56,7 +69,7 @@ def _stopping_rules(trainer: Trainer) -> dict[str, Any]:
 def trainer_settings(trainer: Trainer, model: Algorithm, epoch_length: int) -> dict[str, Any]:
     """Those that decide a result, of a Trainer that was built in Python."""
     clip, algorithm = trainer.gradient_clip_val, trainer.gradient_clip_algorithm
-    interval = trainer.val_check_interval
+    interval = lightning.validation_interval(trainer)
     return {
         "devices": trainer.num_devices,
         "num_nodes": trainer.num_nodes,
@@ -69,7 +82,10 @@ def trainer_settings(trainer: Trainer, model: Algorithm, epoch_length: int) -> d
 
 
 def run_settings(
-    model: Algorithm, data: Mapping[str, Any], rest: Mapping[str, Any]
+    model: Algorithm,
+    data: Mapping[str, Any],
+    rest: Mapping[str, Any],
+    changes_weights: bool = False,
 ) -> dict[str, Any]:
     """From the model's and the data's hyperparameters. `rest` has `trainer`, and any labels."""
     model_settings, data_settings = copy.deepcopy((dict(model.hparams), dict(data)))
@@ -88,5 +104,7 @@ def run_settings(
         **copy.deepcopy(rest),
     }
     settings["agent"] = honest_label(settings["agent"], "agents", settings)
+    if changes_weights and settings["agent"] in shipped("agents"):
+        settings["agent"] += MODIFIED
     settings["recipe"] = honest_label(settings["recipe"], "recipes", settings)
     return settings

@@ -27,7 +27,7 @@ def step_budget(trainer: Trainer, data: GameData) -> int | None:
     history = data.recorder.history
     each = data.steps_an_update * trainer.world_size
     granted = history.env_steps + history.counts.get("unspent_steps", 0)
-    return granted + (data.budget - history.updates) * each
+    return granted + max(0, data.budget - max(history.updates, trainer.global_step)) * each
 
 
 def summarize(trainer: Trainer, data: GameData, ended: str | None) -> dict[str, Any]:
