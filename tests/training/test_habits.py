@@ -116,10 +116,11 @@ def test_validating_by_the_clock_works_on_one_device():
 
 
 @pytest.mark.slow
-def test_after_ddp_spawn_the_weights_can_be_saved():
+def test_under_ddp_spawn_a_callback_saves_and_the_caller_is_told_that_it_cannot():
     trainer = fit(2, strategy="ddp_spawn", devices=2, callbacks=[RunFolder("run")])
-    trainer.save_checkpoint("mine.ckpt")
-    found = [Agent(path).module.state_dict() for path in ("mine.ckpt", "run/last.ckpt")]
+    with pytest.raises(UserError, match="ddp_spawn"):
+        trainer.save_checkpoint("mine.ckpt")
+    found = [each.state_dict() for each in (trainer.lightning_module, Agent("run/last.ckpt").module)]
     torch.testing.assert_close(*found, rtol=0, atol=0)
 
 

@@ -142,6 +142,13 @@ class Algorithm(Configurable, LightningModule, metaclass=_Noting):
         else:
             self.clip_gradients(optimizer, limit, gradient_clip_algorithm)
 
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if getattr(self.trainer, "datamodule", None) is None:
+            raise UserError(
+                "This Trainer has no GameData, so nothing could open its checkpoint. After "
+                "ddp_spawn only the ranks had it: save with ModelCheckpoint or RunFolder."
+            )
+
     def save_hyperparameters(self, *args: Any, **kwargs: Any) -> None:
         """Every argument is in `hparams` already, as plain data. A dict adds to them."""
         if args and isinstance(args[0], Mapping):

@@ -213,10 +213,6 @@ class GameData(LightningDataModule):
         return Validation(self._attached()[0], self.env_settings, self.validation, self.run.seed)
 
     def state_dict(self) -> dict[str, Any]:
-        trainer = self.trainer
-        if trainer and not hasattr(self, "run"):  # a strategy has trained in other processes
-            self._describe_run(*self._attached(), self.stream_settings.updates_per_epoch)
-            trainer.strategy.checkpoint_io = RunCheckpoints(trainer, self.run, self.run)
         return self._to_save.state_dict() if self._to_save else {}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
