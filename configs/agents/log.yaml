@@ -14,3 +14,4 @@ data:
       depth: 1
       cur_room: true
       last_look: true
+      joint: false

@@ -44,9 +44,10 @@ def _frontier_as_explorer(packed: dict[str, Any]) -> tuple[dict[str, Any], list[
     return {"json": {"__bytes__": data}}, state["costs"]
 
 
-def _is_too_deep(state_hash: dict[str, Any]) -> bool:
-    is_ours = state_hash["class_path"] == "loga_pl.state.LocationGraph"
-    return bool(is_ours and state_hash["init_args"]["depth"] > MAX_DEPTH)
+def _update_location_graph(spec: dict[str, Any]) -> None:
+    spec["init_args"]["joint"] = False
+    if spec["init_args"]["depth"] > MAX_DEPTH:
+        spec["class_path"] = "loga_pl.state.location_graph.UnlimitedLocationGraph"
 
 
 def _add_plug_ins(checkpoint: Checkpoint, stamp: dict[str, Any]) -> None:
@@ -55,8 +56,9 @@ def _add_plug_ins(checkpoint: Checkpoint, stamp: dict[str, Any]) -> None:
     config["model"] = {"class_path": "loga_pl.LoGModule", **config["model"], **parts}
     config["data"] |= dict.fromkeys(("fields", "explorer", "bonus"))
     config |= dict.fromkeys(("optimizer", "lr_scheduler"))
-    if (state_hash := config["data"]["state_hash"]) and _is_too_deep(state_hash):
-        state_hash["class_path"] = "loga_pl.state.location_graph.UnlimitedLocationGraph"
+    state_hash = config["data"]["state_hash"]
+    if state_hash and state_hash["class_path"] == "loga_pl.state.LocationGraph":
+        _update_location_graph(state_hash)
     replay = config["data"]["replay"]
     replay["capacity"] = min(replay["capacity"], LARGEST_CAPACITY)
     stamp.update(config=yaml.safe_dump(config, sort_keys=False), code=["format2"])

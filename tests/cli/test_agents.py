@@ -18,6 +18,8 @@ AGENTS = {
     "gt-room": (TEXT | HASHES, True, ["hidden", "hidden"]),
     "log-no-text": (HASHES, False, ["location_hash", "map_hash"]),
     "gt-state-no-text": (HASHES, False, ["hidden"]),
+    "log-joint": (TEXT | HASHES, True, ["joint"]),
+    "log-joint-no-text": (HASHES, False, ["joint"]),
     "log-no-att": (TEXT | HASHES, True, ["location_hash", "map_hash"]),
     "log-no-invdy": (TEXT | HASHES, False, ["location_hash", "map_hash"]),
     "log-no-cur-room": (TEXT | HASHES, True, ["map_hash"]),
@@ -45,7 +47,9 @@ def test_it_trains_resumes_validates_and_sees_only_its_inputs(name, tmp_path, ca
     env.reset()
     obs, *_, info = env.step("north")
     names = {info[key]: key for key in ("location_hash", "map_hash")}
-    assert [names.get(value, "hidden") for value in info["state_hashes"]] == hashes
+    assert [
+        names.get(value, "joint" if "joint" in name else "hidden") for value in info["state_hashes"]
+    ] == hashes
 
     q = agent.q_values(obs, info)
     assert len(set(q.values())) == len(info["valid_actions"]) > 1

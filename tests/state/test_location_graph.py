@@ -7,6 +7,7 @@ import random
 import re
 import subprocess
 import sys
+from random import Random
 
 import jericho
 import pytest
@@ -204,3 +205,20 @@ def test_a_copied_graph_is_not_changed_by_later_play():
     for command in TO_STRONGROOM:
         env.step(command)
     assert twin.state_dict() == before != env.state_hash.state_dict()
+
+
+@pytest.mark.parametrize(("cur_room", "last_look"), [(True, True), (False, True), (True, False)])
+def test_the_joint_hash_changes_exactly_when_one_of_its_parts_does(suite, cur_room, last_look):
+    graph = LocationGraph(cur_room=cur_room, last_look=last_look, joint=True)
+    env, rng, pairs = TextGameEnv("zork1", state_hash=graph, step_limit=300), Random(0), set()
+    obs, info = env.reset()
+    for _ in range(200):
+        parts = [info["location_hash"]] * cur_room + [
+            info["map_hash"],
+            obs["inventory"],
+        ] * last_look
+        pairs.add((tuple(parts), *info["state_hashes"]))
+        obs, _, over, _, info = env.step(rng.choice(info["valid_actions"]))
+        if over:
+            obs, info = env.reset()
+    assert len({parts for parts, _ in pairs}) == len({h for _, h in pairs}) == len(pairs) > 5

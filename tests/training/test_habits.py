@@ -120,7 +120,9 @@ def test_under_ddp_spawn_a_callback_saves_and_the_caller_is_told_that_it_cannot(
     trainer = fit(2, strategy="ddp_spawn", devices=2, callbacks=[RunFolder("run")])
     with pytest.raises(UserError, match="ddp_spawn"):
         trainer.save_checkpoint("mine.ckpt")
-    found = [each.state_dict() for each in (trainer.lightning_module, Agent("run/last.ckpt").module)]
+    found = [
+        each.state_dict() for each in (trainer.lightning_module, Agent("run/last.ckpt").module)
+    ]
     torch.testing.assert_close(*found, rtol=0, atol=0)
 
 

@@ -16,7 +16,8 @@ _AGENT = (
     "model.", "data.state_hash", "data.fields", "data.bonus", "data.explorer", "optimizer",
     "lr_scheduler",
 )  # fmt: skip
-_DEFAULT_MODULE = ("model.class_path", "loga_pl.LoGModule")
+# What a config that predates these settings means.
+_IMPLIED = (("model.class_path", "loga_pl.LoGModule"), ("data.state_hash.joint", False))
 
 
 class Settings(NamedTuple):
@@ -31,7 +32,7 @@ def split_settings(config: Mapping[str, Any]) -> Settings:
     flat = {
         name: value
         for name, value in flatten(config).items()
-        if value not in (None, [], {}) and (name, value) != _DEFAULT_MODULE
+        if value not in (None, [], {}) and (name, value) not in _IMPLIED
     }
     agent = {k: v for k, v in flat.items() if k.startswith(_AGENT) and k not in _RECIPE_MODEL}
     recipe = {k: v for k, v in flat.items() if shapes_results(k) and k not in agent}

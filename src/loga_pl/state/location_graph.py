@@ -58,11 +58,15 @@ class LocationGraph(StateHash):
         depth: How many moves away Algorithm 1 looks to tell rooms of one name apart, 1 to 5.
         cur_room: Give the agent h(po1).
         last_look: Give the agent h(po2).
+        joint: Give one hash of these together, as the authors' code does. With `last_look` it
+            covers the inventory's text too.
     """
 
     max_depth: float = MAX_DEPTH
 
-    def __init__(self, depth: int = 1, cur_room: bool = True, last_look: bool = True) -> None:
+    def __init__(
+        self, depth: int = 1, cur_room: bool = True, last_look: bool = True, joint: bool = False
+    ) -> None:
         if type(depth) is not int or not 1 <= depth <= self.max_depth:
             raise UserError(
                 f"The location graph's depth must be from 1 to {MAX_DEPTH}, not {depth!r}. "
@@ -76,16 +80,17 @@ class LocationGraph(StateHash):
         self.depth = depth
         self.cur_room = cur_room
         self.last_look = last_look
+        self.joint = joint
         self.reset()
 
     @property
     def size(self) -> int:
-        return self.cur_room + self.last_look
+        return 1 if self.joint else self.cur_room + self.last_look
 
     @property
     def label(self) -> str:
         settings = f"depth={self.depth}, cur_room={self.cur_room}, last_look={self.last_look}"
-        return f"{super().label}({settings})"
+        return f"{super().label}({settings}{', joint=True' * self.joint})"
 
     def reset(self) -> None:
         self._last_looks: dict[int, int] = {}
@@ -99,7 +104,10 @@ class LocationGraph(StateHash):
         self._last_looks[self.location_hash] = stable_hash(view.look)
         # Sorted, since the map is the same in whatever order its rooms were found.
         self.map_hash = stable_hash(repr(sorted(self._last_looks.items())))
-        return (self.location_hash,) * self.cur_room + (self.map_hash,) * self.last_look
+        hashes = (self.location_hash,) * self.cur_room + (self.map_hash,) * self.last_look
+        if self.joint:
+            return (stable_hash(json.dumps([*hashes, view.inventory * self.last_look])),)
+        return hashes
 
     def _locate(self, view: View) -> Location:
         return locate(view.probe, view.directions, self.depth)

@@ -69,6 +69,7 @@ data:
       depth: 1
       cur_room: true
       last_look: true
+      joint: false
   fields: null
   num_envs: 2
   batch_size: 4
