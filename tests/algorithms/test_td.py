@@ -4,7 +4,7 @@ import torch
 
 from benchmarks import plain
 from loga_pl import LoGModule
-from loga_pl.algorithms.td import TDTarget, n_step_target, td_loss
+from loga_pl.algorithms.td import TDTarget, TDTerms
 from loga_pl.envs.actor import Actor, ActorSpec
 from loga_pl.exploration.policy import boltzmann, draw
 from loga_pl.networks import DRRN
@@ -53,7 +53,7 @@ def test_a_segment_adds_up_its_rewards_and_bonuses_then_bootstraps():
     batch = made_up.batch([going, ending])
     best = plain.q_values(network, [third.after], [third.after.actions])[0].max().item()
     values = TDTarget()(network, network.encode(batch.inputs), batch)
-    found = n_step_target(batch, values, 0.5, reward_exponent=0.5)
+    found = TDTerms.of(batch, 0.5, 0.5, values.device).target(values)
     assert found.tolist() == pytest.approx([3.5 - 2 / 4 + best / 8, 3.5 + 5 / 2])
 
 
@@ -64,7 +64,8 @@ def test_no_transition_leads_from_an_end_to_the_next_start():
 
 def test_the_loss_is_huber_with_importance_weights():
     batch = made_up.batch([made_up.transitions(0, 1)] * 2, [1, 0.5])
-    loss = td_loss(torch.tensor([0.5, -2.0]), torch.tensor([0.0, 1.0]), batch)
+    terms = TDTerms.of(batch, 1, 1, torch.device("cpu"))
+    loss = terms.loss(torch.tensor([0.5, -2.0]), torch.tensor([0.0, 1.0]))
     assert loss.item() == pytest.approx((0.125 + 0.5 * 2.5) / 2)
 
 

@@ -16,16 +16,10 @@ from loga_pl.networks.kernels import library
 from loga_pl.networks.kernels.tree import prefix_tree
 from loga_pl.replay.batch import Layout
 from tests import made_up
+from tests.networks.equations import NETWORKS, long_transitions
 
 BUILDS = ["any", "avx2", "avx512"]
 RUNNABLE = BUILDS[: BUILDS.index(library.BUILD) + 1]
-NETWORKS = {
-    "log": {"hash_count": 2},
-    "no attention": {"hash_count": 2, "attention": False},
-    "drrn": {"hash_count": 0, "attention": False, "inverse_dynamics": False},
-    "hashed": {"hash_count": 0, "text": "hash", "attention": False, "inverse_dynamics": False},
-    "no text": {"hash_count": 1, "text": "none", "attention": False, "inverse_dynamics": False},
-}
 
 
 @pytest.fixture
@@ -77,18 +71,6 @@ def test_losses_and_gradients(kind, path):
 def test_other_widths_and_batch_sizes(size, count, path):
     torch.manual_seed(1)
     check_update(DRRN(2, size=size), made_up.transitions(count, count))
-
-
-def long_transitions():
-    """One command for many long texts, whose tokens fill several of the attention's chunks."""
-    rng = np.random.default_rng(4)
-
-    def longer(seen):
-        look = f"{'the dark room ' * 70} {made_up.text(rng, 200)}"
-        return seen._replace(feedback=made_up.text(rng, 250), look=look)
-
-    batch = made_up.transitions(4, 12)
-    return [t._replace(before=longer(t.before), action="go", after=longer(t.after)) for t in batch]
 
 
 def test_long_texts(path):

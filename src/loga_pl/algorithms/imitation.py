@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from loga_pl.algorithms.td import as_table
 from loga_pl.networks.base import QNetwork
-from loga_pl.networks.encoded import to_device
+from loga_pl.networks.transfer import to_device
 from loga_pl.replay.batch import Choices, Example, Layout
 
 SOFTNESS = 0.1  # in units of Q: a rival that trails by much more costs nothing

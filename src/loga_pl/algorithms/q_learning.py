@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from loga_pl import specs
 from loga_pl.algorithms.base import Algorithm
 from loga_pl.algorithms.imitation import imitation_loss, learn_by_heart
-from loga_pl.algorithms.td import TDTarget, n_step_target, td_loss
+from loga_pl.algorithms.td import TDTarget, TDTerms
 from loga_pl.configurable import Configurable
 from loga_pl.envs.experience import Observation, Transition
 from loga_pl.errors import require_within
@@ -80,13 +80,14 @@ class LoGModule(Algorithm):
 
     def training_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
         encoding, moves = self.network.encode(batch.inputs), batch.moves
+        td = TDTerms.of(batch, self.discount, self.reward_exponent, self.device)
         with torch.no_grad():
             values = torch.zeros(0, device=self.device)  # if every segment ends its game
             if batch.next_actions.rows:
                 values = self.next_values(encoding, batch)
-            target = n_step_target(batch, values, self.discount, self.reward_exponent)
+            target = td.target(values)
         q = self.network.q_values(encoding, moves.before, moves.action).float()
-        losses = {"td": td_loss(q, target, batch), **self.network.auxiliary_losses(encoding, moves)}
+        losses = {"td": td.loss(q, target), **self.network.auxiliary_losses(encoding, moves)}
         errors = {"td_errors": target - q.detach()}  # they go back to the replay, by id
         if batch.demonstrations:
             loss, each = imitation_loss(self.network, encoding, batch.demonstrations)

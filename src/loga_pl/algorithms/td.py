@@ -1,6 +1,6 @@
 """The temporal-difference target and loss."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -8,7 +8,8 @@ from torch import Tensor, nn
 
 from loga_pl.configurable import Configurable
 from loga_pl.networks.base import QNetwork
-from loga_pl.networks.encoded import take, to_device
+from loga_pl.networks.encoded import take
+from loga_pl.networks.transfer import ship, to_device
 from loga_pl.replay.batch import Batch, ValidActions
 
 
@@ -43,16 +44,28 @@ def discounted_rewards(batch: Batch, discount: float, reward_exponent: float) ->
     return totals.astype(np.float32)
 
 
-def n_step_target(
-    batch: Batch, next_values: Tensor, discount: float, reward_exponent: float
-) -> Tensor:
-    """n rewards, plus discount^n times the next state's value unless the game ended: [batch]."""
-    values = take(nn.functional.pad(next_values.float(), (1, 0)), batch.next_row + 1)
-    rewards = to_device(discounted_rewards(batch, discount, reward_exponent), values)
-    return rewards + to_device((discount**batch.lengths).astype(np.float32), values) * values
+class TDTerms(NamedTuple):
+    """What the TD target and loss need of each segment, sent to the device together: [batch]."""
 
+    rewards: np.ndarray
+    discounts: np.ndarray  # of the next state's value
+    next_row: np.ndarray  # counted from 1; 0 if the game ended
+    weights: np.ndarray
 
-def td_loss(q: Tensor, target: Tensor, batch: Batch) -> Tensor:
-    """The mean Huber loss of [batch] values, each with its importance weight."""
-    losses = nn.functional.huber_loss(q, target, reduction="none")
-    return (losses * to_device(batch.weights, losses)).mean()
+    @classmethod
+    def of(
+        cls, batch: Batch, discount: float, reward_exponent: float, device: torch.device
+    ) -> "TDTerms":
+        rewards = discounted_rewards(batch, discount, reward_exponent)
+        discounts = (discount**batch.lengths).astype(np.float32)
+        return ship(cls(rewards, discounts, batch.next_row + 1, batch.weights), device)
+
+    def target(self, next_values: Tensor) -> Tensor:
+        """n rewards, plus discount^n times the next state's value unless the game ended."""
+        values = take(nn.functional.pad(next_values.float(), (1, 0)), self.next_row)
+        return to_device(self.rewards, values) + to_device(self.discounts, values) * values
+
+    def loss(self, q: Tensor, target: Tensor) -> Tensor:
+        """The mean Huber loss, with each segment's importance weight."""
+        losses = nn.functional.huber_loss(q, target, reduction="none")
+        return (losses * to_device(self.weights, losses)).mean()

@@ -1,4 +1,4 @@
-"""Texts of different lengths, as a GRU's state after each of their tokens."""
+"""Texts of different lengths, as rows of a table that has a GRU's state after each token."""
 
 from dataclasses import dataclass
 
@@ -6,16 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-
-def to_device(array: np.ndarray, beside: Tensor) -> Tensor:
-    """Indices are worked out on the host, so that no step waits for the device to report them."""
-    return torch.from_numpy(array).to(beside.device, non_blocking=True)
+from loga_pl.networks.transfer import to_device
 
 
 def take(rows: Tensor, index: np.ndarray) -> Tensor:
     """`rows[index]`, with a backward pass that repeats exactly on the CPU."""
-    taken = rows.index_select(0, to_device(index.ravel(), rows))
-    return taken if index.ndim == 1 else torch.unflatten(taken, 0, index.shape)
+    if index.ndim == 1:
+        return rows.index_select(0, to_device(index, rows))
+    return torch.unflatten(rows.index_select(0, to_device(index, rows).flatten()), 0, index.shape)
 
 
 def offsets_of(lengths: np.ndarray | list[int]) -> np.ndarray:
@@ -33,21 +31,33 @@ def padding(offsets: np.ndarray, texts: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 @dataclass(frozen=True)
-class Encoded:
-    """Text i is the rows `path[offsets[i]:offsets[i + 1]]` of `vectors`. Texts may share rows."""
+class Texts:
+    """Text i has the tokens from `offsets[i]` to `offsets[i + 1]`. Texts may share rows.
 
-    vectors: Tensor  # [rows, size]
-    path: np.ndarray  # [tokens]
+    All of this is known before any GRU has run, so a batch's queries can be planned from it.
+    """
+
     offsets: np.ndarray  # [texts + 1]
+    path: np.ndarray  # [tokens] each one's row among the GRUs' states
+    ids: np.ndarray  # [distinct words] with BOUNDARY first
+    words: np.ndarray  # [tokens] indices into `ids`
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def last(self, texts: np.ndarray) -> Tensor:
-        """The GRU's final state, [*texts.shape, size]."""
-        return take(self.vectors, self.path[self.offsets[texts + 1] - 1])
+    def last(self, texts: np.ndarray) -> np.ndarray:
+        """The row of each text's final state."""
+        rows: np.ndarray = self.path[self.offsets[texts + 1] - 1]
+        return rows
 
-    def padded(self, texts: np.ndarray) -> tuple[Tensor, Tensor]:
-        """Every state, [texts, longest, size], and the mask of real tokens, [texts, longest]."""
+    def padded(self, texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The row of every state, and the mask of real tokens: [texts, longest] each."""
         positions, mask = padding(self.offsets, texts)
-        return take(self.vectors, self.path[positions]), to_device(mask, self.vectors)
+        return self.path[positions], mask
+
+
+@dataclass(frozen=True)
+class Encoded:
+    texts: Texts
+    vectors: Tensor  # [rows, size] the GRUs' states
+    embedded: Tensor  # [distinct words, size]

@@ -28,6 +28,11 @@ def tokenize(text: str) -> np.ndarray:
     return np.array([*map(word_id, _TOKEN.findall(text.lower()))] or [BOUNDARY], np.int64)
 
 
+def rows_of(ids: np.ndarray) -> np.ndarray:
+    """The two rows of the embedding table that each id names: [2, words]."""
+    return np.stack(np.divmod(ids, ROWS))
+
+
 class WordEmbedding(nn.Module):
     """A word's vector is the sum of the two learned rows that its id names.
 
@@ -40,6 +45,6 @@ class WordEmbedding(nn.Module):
         self.table = nn.Embedding(ROWS, size)
         nn.init.normal_(self.table.weight, std=0.5**0.5)  # so that the sum has variance 1
 
-    def forward(self, ids: np.ndarray) -> Tensor:
-        """[words] -> [words, size]"""
-        return take(self.table.weight, np.stack(np.divmod(ids, ROWS))).sum(0)
+    def forward(self, rows: np.ndarray) -> Tensor:
+        """[2, words] -> [words, size]"""
+        return take(self.table.weight, rows).sum(0)

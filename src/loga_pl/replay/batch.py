@@ -35,6 +35,7 @@ class Inputs:
     actions: list[str]  # the distinct actions
     states: np.ndarray  # [states, fields] each state's index into each list of `texts`
     hashes: np.ndarray  # [states, hash_count]
+    queries: tuple["Moves | ValidActions", ...] = ()  # what a network can expect to be asked
 
     def field(self, name: str) -> tuple[list[str], np.ndarray]:
         """One field's distinct texts, and each state's index into them."""
@@ -82,6 +83,7 @@ class Layout:
         self._texts: list[dict[str, int]] = [{} for _ in self._fields]
         self._actions: dict[str, int] = {}
         self._states: dict[tuple[int, ...], int] = {}
+        self._queries: list[Moves | ValidActions] = []
 
     def _state(self, observation: Observation) -> int:
         texts = zip(self._texts, observation.texts, strict=True)
@@ -96,17 +98,21 @@ class Layout:
         return np.array([self._state(observation) for observation in observations], np.int64)
 
     def moves(self, transitions: Sequence[Transition]) -> Moves:
-        return Moves(
+        moves = Moves(
             self._state_indices([transition.before for transition in transitions]),
             self._action_indices([transition.action for transition in transitions]),
             self._state_indices([transition.after for transition in transitions]),
         )
+        self._queries.append(moves)
+        return moves
 
     def valid_actions(self, observations: Sequence[Observation]) -> ValidActions:
         sizes = np.array([len(observation.actions) for observation in observations], np.int64)
         row = np.repeat(np.arange(len(observations)), sizes)
         actions = self._action_indices([action for o in observations for action in o.actions])
-        return ValidActions(self._state_indices(observations)[row], actions, row, len(observations))
+        pairs = ValidActions(self._state_indices(observations)[row], actions, row, len(sizes))
+        self._queries.append(pairs)
+        return pairs
 
     def choices(self, examples: Sequence[Example]) -> Choices:
         chosen = np.array([seen.actions.index(command) for seen, command in examples], np.int64)
@@ -115,9 +121,8 @@ class Layout:
     def inputs(self) -> Inputs:
         states, width = np.array(list(self._states), np.int64), len(self._fields)
         texts = [list(seen) for seen in self._texts]
-        return Inputs(
-            self._fields, texts, list(self._actions), states[:, :width], states[:, width:]
-        )
+        actions, queries = list(self._actions), tuple(self._queries)
+        return Inputs(self._fields, texts, actions, states[:, :width], states[:, width:], queries)
 
 
 class Batch:

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.utils.data import IterableDataset
 
 from loga_pl.envs.experience import Step, Transition
+from loga_pl.networks.transfer import Download
 from loga_pl.replay.batch import Batch
 from loga_pl.replay.replay import Replay
 from loga_pl.training.collector import Collector
@@ -31,7 +32,7 @@ class ReplayStream(IterableDataset[Batch]):
     ) -> None:
         self.collector, self.replay, self.updates = collector, replay, updates
         self._batch_size, self._rng, self._length = batch_size, rng, length
-        self._errors: list[tuple[Batch, Mapping[str, Tensor]]] = []
+        self._errors: list[tuple[Batch, dict[str, Download]]] = []
 
     def __len__(self) -> int:
         return self._length
@@ -60,16 +61,18 @@ class ReplayStream(IterableDataset[Batch]):
     def report(self, batch: Batch, outputs: Mapping[str, Tensor]) -> None:
         """Take a batch's `td_errors` and `imitation_errors`, if `training_step` gave any.
 
-        They are read later, when acting has just waited for the device anyway.
+        They are read later, when acting has just waited for the device and so they have arrived.
         """
-        self._errors.append((batch, outputs))
+        wanted = ["imitation_errors", *["td_errors"] * (self.replay.priorities is not None)]
+        errors = {name: Download(outputs[name]) for name in wanted if name in outputs}
+        self._errors.append((batch, errors))
 
     def _apply_errors(self) -> None:
-        for batch, outputs in self._errors:
-            if "td_errors" in outputs and self.replay.priorities is not None:
-                self.replay.update_priorities(batch.ids, _on_host(outputs["td_errors"]))
-            if "imitation_errors" in outputs:
-                losses = _on_host(outputs["imitation_errors"])
+        for batch, errors in self._errors:
+            if "td_errors" in errors:
+                self.replay.update_priorities(batch.ids, errors["td_errors"].read())
+            if "imitation_errors" in errors:
+                losses = errors["imitation_errors"].read()
                 self.collector.explorer.update_losses(batch.demonstration_ids, losses)
         self._errors.clear()
 
@@ -94,7 +97,3 @@ class ReplayStream(IterableDataset[Batch]):
                 bonus.load_state_dict(own["bonuses"][name])
         if not is_copy:
             self._rng.bit_generator.state = own["rng"]
-
-
-def _on_host(errors: Tensor) -> np.ndarray:
-    return errors.detach().float().cpu().numpy()

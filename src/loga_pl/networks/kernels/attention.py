@@ -42,14 +42,15 @@ class _PooledAttention(torch.autograd.Function):
 
 
 def attend(projection: nn.Linear, encoded: Encoded, text: np.ndarray, key: np.ndarray) -> Tensor:
-    """What `attention.attend` returns. `encoded` must come from the GRU kernel's prefix trees."""
+    """What `Attention` returns. `encoded` must come from the GRU kernel's prefix trees."""
     text, key = both = np.array([text, key], np.int64)
-    if both.view(np.uint64).max(initial=0) >= len(encoded):  # the kernel would read wild memory
+    texts = encoded.texts
+    if both.view(np.uint64).max(initial=0) >= len(texts):  # the kernel would read wild memory
         raise IndexError("A pair names a text that was not encoded.")
-    (nodes, size), offsets, marks = encoded.vectors.shape, encoded.offsets, None
+    (nodes, size), offsets, marks = encoded.vectors.shape, texts.offsets, None
     if torch.is_grad_enabled():  # a bit for each unit at each token
         marks = np.empty(((offsets[text + 1] - offsets[text]).sum(), -(-size // 64)), np.int64)
-    pairs = (len(text), len(encoded), nodes, text, key, offsets, encoded.path, size)
+    pairs = (len(text), len(texts), nodes, text, key, offsets, texts.path, size)
     given = (encoded.vectors, projection.weight, projection.bias)
     pooled: Tensor = _PooledAttention.apply(pairs, marks, *given)  # type: ignore[no-untyped-call]
     return pooled

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from loga_pl.networks.encoded import to_device
 from loga_pl.networks.kernels import library
 from loga_pl.networks.kernels.library import call
+from loga_pl.networks.transfer import to_device
 
 
 class _CrossEntropy(torch.autograd.Function):

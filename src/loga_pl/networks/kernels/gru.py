@@ -7,12 +7,11 @@ room's description, "You are carrying"), so each distinct beginning is run once.
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from loga_pl.networks.kernels.library import call
-from loga_pl.networks.kernels.tree import PrefixTree, prefix_tree
+from loga_pl.networks.kernels.tree import PrefixTree
 
 
 class _TreeGRUs(torch.autograd.Function):
@@ -43,17 +42,11 @@ class _TreeGRUs(torch.autograd.Function):
 
 
 def run_grus(
-    grus: Sequence[nn.Module],
-    embedded: Tensor,
-    words: np.ndarray,
-    offsets: np.ndarray,
-    bounds: np.ndarray,
-    start: Tensor | None = None,
-) -> tuple[Tensor, np.ndarray]:
+    grus: Sequence[nn.Module], embedded: Tensor, tree: PrefixTree, start: Tensor | None
+) -> Tensor:
     """What `recurrence.run_grus` returns, with a row for each node of the prefix trees."""
-    tree = prefix_tree(words, offsets, bounds, own_roots=start is not None)
     names = ("weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0")
     weights = [getattr(gru, name) for gru in grus for name in names]
-    keep = torch.is_grad_enabled()
-    states = _TreeGRUs.apply(tree, keep, embedded, start, *weights)  # type: ignore[no-untyped-call]
-    return states, tree.path
+    given = (tree, torch.is_grad_enabled(), embedded, start)
+    states: Tensor = _TreeGRUs.apply(*given, *weights)  # type: ignore[no-untyped-call]
+    return states
