@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN = .venv/bin
 C_SOURCES = $(shell find src -name '*.[ch]')
 
-.PHONY: install train lint test test-all story
+.PHONY: install train lint test test-all test-gpu story
 
 install: .venv/.built
 
@@ -19,6 +19,20 @@ test: lint
 
 test-all: lint
 	$(BIN)/pytest -n 2 --dist worksteal
+
+# It installs nothing, since GPU machines often have no network. It takes a PYTHON that you give, or
+# else .venv's, or else python3, which must have the dependencies, pytest and setuptools. The
+# package is built from this tree into build/, so it need not be installed.
+GPU_PYTHON = $(or $(if $(filter file,$(origin PYTHON)),$(wildcard $(BIN)/python)),$(PYTHON))
+GPU_BUILD = build/test-gpu
+
+test-gpu: export PYTHONPATH := $(CURDIR)/$(GPU_BUILD)$(if $(PYTHONPATH),:$(PYTHONPATH))
+test-gpu:
+	$(GPU_PYTHON) -m benchmarks.accelerator
+	mkdir -p $(GPU_BUILD)
+	$(GPU_PYTHON) -W ignore setup.py -q egg_info -e $(GPU_BUILD) build --build-lib $(GPU_BUILD)
+	$(GPU_PYTHON) -m pytest tests/gpu/checks.py --tb=short; checked=$$?; \
+	$(GPU_PYTHON) -m benchmarks.gpu $(TIMING) && exit $$checked
 
 .venv/.pinned: requirements.txt
 	$(PYTHON) -m venv .venv

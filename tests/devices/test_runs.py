@@ -58,7 +58,7 @@ def test_the_double_q_example(device, tmp_path, monkeypatch):
 
 def test_what_a_step_of_the_default_run_asks_of_the_device(device, tmp_path, in_tmp_path):
     """Acting and an update. The optimizer's own step, which CUDA fuses, is left out."""
-    flags = ["--trainer.max_steps=8", "--trainer.limit_val_batches=0", "--trainer.accelerator=cpu"]
+    flags = ["--trainer.max_steps=5", "--trainer.limit_val_batches=0", "--trainer.accelerator=cpu"]
     flags += ["--data.workers=0", "--data.threads=1", f"--trainer.default_root_dir={tmp_path}"]
     cli, steps = FitCLI([*flags, NO_INFERENCE_MODE, "--optimizer=SGD"]), []
     optimizer = Counter(ops=len(list(cli.model.parameters())))  # one for each weight

@@ -60,5 +60,5 @@ def check_step(kind, device, autocast=None, size=32, batch=None):
     found |= _gradients(module.network, found["loss"])
     found |= {"q": torch.from_numpy(np.concatenate(values)), "curiosity": torch.tensor(curiosity)}
     for name, wanted in (expected | gradients).items():
-        error = (found[name].cpu() - wanted).norm() / wanted.norm()
-        assert error < TOLERANCES[autocast][name in gradients], f"{name} is off by {error:.2g}"
+        error, scale = (found[name].cpu() - wanted).norm(), wanted.norm()
+        assert error <= TOLERANCES[autocast][name in gradients] * scale, name

@@ -28,7 +28,7 @@ class Shipped(np.ndarray):
 
 def _upload(arrays: list[np.ndarray], device: torch.device) -> Iterator[Tensor]:
     spans = [-(-array.nbytes // ALIGNMENT) * ALIGNMENT for array in arrays]
-    pinned = torch.empty(sum(spans), dtype=torch.uint8, pin_memory=True)
+    pinned = torch.empty(sum(spans), dtype=torch.uint8, device="cpu", pin_memory=True)
     memory, start, types = pinned.numpy(), 0, []
     for array, span in zip(arrays, spans, strict=True):
         place = np.ndarray(array.shape, array.dtype, memory, start)
