@@ -35,6 +35,7 @@ class Inputs:
     actions: list[str]  # the distinct actions
     states: np.ndarray  # [states, fields] each state's index into each list of `texts`
     hashes: np.ndarray  # [states, hash_count]
+    queries: tuple["Moves | ValidActions", ...] = ()  # what a network can expect to be asked
 
     def field(self, name: str) -> tuple[list[str], np.ndarray]:
         """One field's distinct texts, and each state's index into them."""
@@ -81,6 +82,7 @@ class Layout:
         self._fields = tuple(like.fields)
         self._actions: dict[str, int] = {}
         self._states: dict[tuple[Any, ...], int] = {}  # by texts, hashes and extras
+        self._queries: list[Moves | ValidActions] = []
 
     def _action_indices(self, actions: Sequence[str]) -> np.ndarray:
         return _numbered(actions, self._actions)
@@ -89,17 +91,21 @@ class Layout:
         return _numbered([seen[:4] + seen[5:] for seen in observations], self._states)
 
     def moves(self, transitions: Sequence[Transition]) -> Moves:
-        return Moves(
+        moves = Moves(
             self._state_indices([transition.before for transition in transitions]),
             self._action_indices([transition.action for transition in transitions]),
             self._state_indices([transition.after for transition in transitions]),
         )
+        self._queries.append(moves)
+        return moves
 
     def valid_actions(self, observations: Sequence[Observation]) -> ValidActions:
         sizes = np.array([len(observation.actions) for observation in observations], np.int64)
         row = np.repeat(np.arange(len(observations)), sizes)
         actions = self._action_indices([action for o in observations for action in o.actions])
-        return ValidActions(self._state_indices(observations)[row], actions, row, len(observations))
+        pairs = ValidActions(self._state_indices(observations)[row], actions, row, len(sizes))
+        self._queries.append(pairs)
+        return pairs
 
     def choices(self, examples: Sequence[Example]) -> Choices:
         chosen = np.array([seen.actions.index(command) for seen, command in examples], np.int64)
@@ -110,9 +116,8 @@ class Layout:
         columns += [tuple(text for _, text in field) for field in zip(*extras, strict=True)]
         texts: list[dict[str, int]] = [{} for _ in self._fields]
         states = np.stack([_numbered(*pair) for pair in zip(columns, texts, strict=True)], 1)
-        return Inputs(
-            self._fields, [*map(list, texts)], [*self._actions], states, np.array(hashes, np.int64)
-        )
+        tables = ([*map(list, texts)], [*self._actions], states, np.array(hashes, np.int64))
+        return Inputs(self._fields, *tables, tuple(self._queries))
 
 
 def _numbered(keys: Sequence[Any], numbers: dict[Any, int]) -> np.ndarray:
