@@ -96,4 +96,5 @@ class RemoteActor:
 
 
 if __name__ == "__main__":
+    os.nice(5)  # so that it plays mostly in the gaps between the learner's kernels
     _serve(Connection(int(sys.argv[1])))

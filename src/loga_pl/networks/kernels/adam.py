@@ -11,14 +11,11 @@ from torch import Tensor
 from loga_pl.networks.kernels.library import Field, call
 
 
-def _is_plain(tensor: Tensor | None) -> bool:
-    return (
-        tensor is not None
-        and tensor.is_cpu
-        and tensor.dtype == torch.float32
-        and tensor.layout == torch.strided
-        and tensor.is_contiguous()
-    )
+def _is_plain(weight: Tensor) -> bool:
+    """torch gives a dense gradient its weight's device and type."""
+    gradient = weight.grad
+    is_dense = gradient is not None and not gradient.is_sparse and gradient.is_contiguous()
+    return is_dense and weight.is_cpu and weight.dtype == torch.float32 and weight.is_contiguous()
 
 
 class Adam(torch.optim.Adam):
@@ -33,8 +30,7 @@ class Adam(torch.optim.Adam):
         weights = [weight for each in self.param_groups for weight in each["params"]]
         is_stock = not (others or group["weight_decay"] or group["amsgrad"] or group["maximize"])
         # torch takes the first step, which makes the state.
-        ready = (w in self.state and _is_plain(w.grad) and w.is_contiguous() for w in weights)
-        if is_stock and all(ready):
+        if is_stock and len(self.state) == len(weights) and all(map(_is_plain, weights)):
             self._kernel_step(group)
         else:
             if self.most_norm < math.inf:
@@ -47,7 +43,7 @@ class Adam(torch.optim.Adam):
         fields: list[Field] = [settings.view(np.int64), len(group["params"])]
         for weight in group["params"]:
             state = self.state[weight]
-            averages = (state["exp_avg"], state["exp_avg_sq"], state["step"])
-            fields += (weight.numel(), weight, weight.grad, *averages)
+            tensors = (weight, weight.grad, state["exp_avg"], state["exp_avg_sq"], state["step"])
+            fields += (weight.numel(), *map(Tensor.data_ptr, tensors))
         call("adam_step", *fields)
         torch.autograd.graph.increment_version(group["params"])

@@ -6,8 +6,8 @@
 #include <signal.h>
 #include <time.h>
 
-/* Most gaps between an update's kernels are shorter, and waking a thread takes a tenth of it. */
-#define AWAKE_NS 500000
+/* The gaps between a step's kernels are shorter. A helper offers its core all the while. */
+#define AWAKE_NS 4000000
 #define EAGER_NS 50000 /* the caller's wait for a last task, before it offers its core */
 
 typedef struct {
