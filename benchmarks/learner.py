@@ -7,6 +7,7 @@ Keep the machine idle. The baseline finds valid actions with stock Jericho, whic
 """
 
 import argparse
+import gc
 import tempfile
 import time
 from collections import Counter
@@ -24,9 +25,6 @@ from loga_pl.cli.fit import FitCLI
 from loga_pl.envs.experience import Observation, Step, Transition
 from loga_pl.exploration import Explorer
 from loga_pl.exploration.policy import boltzmann, draw
-from loga_pl.networks import DRRN
-from loga_pl.networks.inverse_dynamics import CLASSES
-from loga_pl.networks.words import tokenize
 from loga_pl.processes import available_cores
 from loga_pl.training.stream import ReplayStream
 
@@ -170,41 +168,6 @@ def baseline(cli: FitCLI, stream: ReplayStream, paths: list[list[str]], steps: i
     return clock.seconds
 
 
-def update_flops(net: DRRN, batch: list[Transition]) -> float:
-    """The multiplications and additions left in an update once all sharing is taken out."""
-
-    def nodes(field: int, text: str) -> set[tuple[int, bytes]]:
-        ids = tokenize(text)
-        return {(field, ids[: i + 1].tobytes()) for i in range(len(ids))}
-
-    def state(seen: Observation) -> set[tuple[int, bytes]]:
-        return set().union(*(nodes(i, seen[i]) for i in range(3)))
-
-    taken = {(t.before, t.action) for t in batch}
-    offered = {(t.after, a) for t in batch if not t.terminated for a in t.after.actions}
-    learned = set().union(
-        *(state(t.before) | nodes(0, t.after[0]) | nodes(3, t.action) for t in batch)
-    )
-    read = learned.union(*(state(seen) | nodes(3, action) for seen, action in offered))
-    attended = {(node, action) for seen, action in taken for node in state(seen)}
-    attended |= {(node, t.after[0]) for t in batch for node in nodes(0, t.before[0])}
-    for_targets = {(node, action) for seen, action in offered for node in state(seen)}
-    decoded = sum(len(tokenize(t.action)) + 1 for t in batch)
-    # In products of a vector with a [size, size] matrix. A backward pass costs two forward ones.
-    products = 4 * (len(read) + 2 * len(learned)) + 2 * (len(for_targets) + 3 * len(attended))
-    products += 6 * (len(offered) + 3 * len(taken)) + 3 * decoded * (6 + CLASSES / net.size)
-    return 2 * products * net.size**2
-
-
-def peak_flops() -> float:
-    a, best = torch.randn(1024, 1024), np.inf
-    for _ in range(10):
-        start = time.perf_counter()
-        a @ a
-        best = min(best, time.perf_counter() - start)
-    return 2 * 1024**3 / best
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--game", default="zork1")
@@ -224,12 +187,9 @@ def main() -> None:
             ]
         )
         explorer = cli.datamodule.explorer
+        gc.freeze()  # as the `loga-pl` program does
         cli.trainer.callbacks.insert(0, stopwatch)
         cli.trainer.fit(cli.model, datamodule=cli.datamodule)
-    rng, net = np.random.default_rng(0), cli.model.network
-    flops = np.mean([update_flops(net, sample(stopwatch.stream, rng)) for _ in range(9)])
-    torch.set_num_threads(cli.datamodule.machine.threads)
-    peak = peak_flops()
     torch.set_num_threads(available_cores())
     slow = baseline(cli, stopwatch.stream, explorer.paths[-16:], args.baseline_steps)
 
@@ -239,11 +199,6 @@ def main() -> None:
         theirs = 1000 * sum(slow[part] for part in parts) / args.baseline_steps
         ours = 1000 * sum(stopwatch.seconds[part] for part in parts) / args.steps
         print(f"| {name} | {theirs:.1f} | {ours:.1f} | {theirs / ours:.1f} |")
-    print(
-        f"\nArithmetic floor of an update: {flops / 1e9:.2f} GFLOP, or "
-        f"{1000 * flops / peak:.1f} ms at the {peak / 1e9:.0f} GFLOP/s of the learner's "
-        f"{cli.datamodule.machine.threads} thread(s)."
-    )
 
 
 if __name__ == "__main__":

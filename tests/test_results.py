@@ -170,3 +170,16 @@ def test_the_shipped_weights_their_record_and_their_readme_agree(suite, capsys, 
     assert yaml.safe_load(checkpoint["loga_pl"]["config"]) == config
     assert here("validate", "--ckpt_path", file) == 0
     assert float(re.search(r"val/score +(\S+)", capsys.readouterr().out)[1]) == score
+
+
+@pytest.mark.parametrize(
+    ("label", "folder"), [("Default", "default"), ("`--config frontier`", "frontier")]
+)
+def test_the_readme_gives_both_metrics_of_a_recipe_in_their_own_columns(label, folder):
+    (row,) = re.findall(rf"^\| {label} \|.*", (ROOT / "README.md").read_text(), re.M)
+    shown = [float(cell.split()[0]) for cell in row.split("|")[4:8]]
+    expected = []
+    for metric in ("final_score", "validation_score"):
+        shares = [run[metric] / run["game_max_score"] for run in games(folder)("normalised")]
+        expected += [round(mean(shares), 2), round(mean(r[metric] for r in games(folder)("zork1")))]
+    assert shown == expected

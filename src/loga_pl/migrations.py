@@ -38,6 +38,7 @@ def _frontier_as_explorer(packed: dict[str, Any]) -> tuple[dict[str, Any], list[
     _rename(state, atlas="graph", scouts="rollouts", rehearsals="demonstrators", moves="nodes")
     _rename(state, lessons="demonstrations")
     _rename(state["demonstrations"], taught="examples")
+    state["sees_location"] = bool(state["opening"][3])  # as any agent with a hash did
     for _, rollout in state["rollouts"]:
         _rename(rollout, errands="subgoals")
     data = torch.frombuffer(bytearray(json.dumps(state).encode()), dtype=torch.uint8)

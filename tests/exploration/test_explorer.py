@@ -18,13 +18,13 @@ from loga_pl.exploration.frontier.explorer import Frontier
 from loga_pl.exploration.frontier.graph import TransitionGraph
 from loga_pl.exploration.frontier.reading import belongings
 from loga_pl.exploration.frontier.trajectory import WON, Node
-from loga_pl.state import StateHash
+from loga_pl.state import LocationGraph, StateHash
 
 START = Node(None, 0, "Hall", 0, 0)
 
 
-def explore(game, rounds, limit, game_seed=None):
-    env = {"game": game, "step_limit": limit, "game_seed": game_seed}
+def explore(game, rounds, limit, game_seed=None, **more):
+    env = {"game": game, "step_limit": limit, "game_seed": game_seed, **more}
     actor, frontier = Actor(ActorSpec(env, range(4))), Frontier()
     steps, _ = actor.report()
     frontier.start(
@@ -87,6 +87,12 @@ def test_a_restart_is_the_same_as_playing_from_the_start(suite, monkeypatch, boo
             assert tuple(command for command, _, _ in step.abandoned.transcript[1:]) == earlier
         trajectories += [commands[:-1], commands]
         earlier = commands
+
+
+@pytest.mark.parametrize("cur_room", [True, False])
+def test_only_an_agent_with_the_location_hash_tells_rooms_of_one_name_apart(cur_room):
+    rooms = explore("tidemill", 150, 30, state_hash=LocationGraph(cur_room=cur_room)).graph.rooms
+    assert (len(rooms) > len(set(rooms.values()))) == cur_room
 
 
 def test_a_place_keeps_exactly_the_states_that_nothing_beats():

@@ -38,11 +38,6 @@ def _sight(seen: Observation) -> int:
     return stable_hash(repr((*seen[:4], *seen.extras)))
 
 
-def _place(seen: Observation, location: int) -> int:
-    """An agent that is given no hash is not helped by one here either."""
-    return location if seen.hashes else stable_hash(room_name(seen.look))
-
-
 class Frontier(FrontierSettings, Explorer):
     """Go-Explore's return-then-explore, with behaviour cloning of the best episodes.
 
@@ -55,7 +50,8 @@ class Frontier(FrontierSettings, Explorer):
         super().start(context)
         self.stochastic = context.env["game_seed"] == "random"
         self._opening = seen = context.opening.observation
-        place, score = _place(seen, context.opening.location), context.opening.score
+        self._sees_location = context.opening.location in seen.hashes
+        place, score = self._place(seen, context.opening.location), context.opening.score
         start = Node(None, place, room_name(seen.look), score, score)
         self.graph, self.archive = TransitionGraph(), Archive(start, context.env["step_limit"])
         self.credit = 0
@@ -64,6 +60,10 @@ class Frontier(FrontierSettings, Explorer):
         self._rollouts: dict[int, Rollout] = {}
         self._demonstrators: dict[int, Demonstrator] = {}
         self._rng, self._replaces = Random(context.seed), False
+
+    def _place(self, seen: Observation, location: int) -> int:
+        """An agent that is not given the location's hash is not helped by it here either."""
+        return location if self._sees_location else stable_hash(room_name(seen.look))
 
     def collect(self, play: Callable[[], int], update: int) -> int:
         """Play until the next orders would overspend."""
@@ -118,7 +118,7 @@ class Frontier(FrontierSettings, Explorer):
         goal, best, steps = self.archive.best, known.best, 0
 
         def idle(seen: Observation, location: int) -> str:
-            return idle_command(seen.actions, _place(seen, location), self.graph, rng)
+            return idle_command(seen.actions, self._place(seen, location), self.graph, rng)
 
         for _ in range(FINAL_EPISODES):
             if not goal.before or (best and best[0].score >= goal.score):
@@ -146,7 +146,7 @@ class Frontier(FrontierSettings, Explorer):
     def _learn(self, rollout: Rollout, step: Step) -> None:
         assert step.transition
         before, command, reward, after, terminated, _ = step.transition
-        at, place = rollout.at, _place(after, step.location)
+        at, place = rollout.at, self._place(after, step.location)
         had, carried = belongings(before.inventory), belongings(after.inventory)
         travel = place != at.place and carried == had and reward <= 0
         won = terminated and is_victory(after.feedback)
@@ -240,6 +240,7 @@ class Frontier(FrontierSettings, Explorer):
         state = {
             "opening": self._opening.plain(),
             "start": table.add(self.archive.start),
+            "sees_location": self._sees_location,
             "credit": self.credit,
             "costs": [*self._costs.values()],
             "graph": self.graph.state_dict(),
@@ -260,7 +261,7 @@ class Frontier(FrontierSettings, Explorer):
         games = 0 if is_copy else self.context.games
         nodes = NodeTable.read(own["nodes"])
         self._opening, self.archive.start = Observation.restore(own["opening"]), nodes[own["start"]]
-        self.archive.best = self.archive.start
+        self.archive.best, self._sees_location = self.archive.start, own["sees_location"]
         self.credit, self._costs = own["credit"], dict(enumerate(own["costs"][:games]))
         self._rollouts = {
             g: Rollout.restore(each, nodes) for g, each in own["rollouts"] if g < games
