@@ -6,13 +6,13 @@ from statistics import mean, stdev
 import jericho
 import numpy as np
 import pytest
+import torch
 import yaml
 from scipy import stats
 
 from loga_pl.analysis.metrics import METRICS
 from loga_pl.analysis.published import PAPER_GAMES, published
 from loga_pl.analysis.report import Report
-from loga_pl.checkpoint import read_checkpoint
 from loga_pl.games.catalog import find_game
 from tests.programs import ROOT, here, summary
 
@@ -160,7 +160,7 @@ def test_a_committed_report_is_what_its_records_give_today(out, options):
 @pytest.mark.parametrize("game", ["tidemill", "zork1"])
 def test_the_shipped_weights_their_record_and_their_readme_agree(suite, capsys, game):
     file, folder = ROOT / f"checkpoints/{game}.ckpt", RESULTS / f"shipped-weights/{game}-log-seed0"
-    record, checkpoint = summary(folder), read_checkpoint(file)
+    record, checkpoint = summary(folder), torch.load(file)
     score, commit = record["validation_score"], record["versions"]["commit"][:7]
     _, rows = first_table((ROOT / "checkpoints/README.md").read_text())
     row = [f"`{file.name}`", f"{score:g} of {record['game_max_score']}", f"{record['updates']}"]

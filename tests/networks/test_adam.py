@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from loga_pl.networks.kernels import library
-from loga_pl.networks.kernels.adam import Adam
+from loga_pl.networks.kernels._adam import Adam
 
 BUILDS = ["any", "avx2", "avx512"]
 

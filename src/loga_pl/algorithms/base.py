@@ -23,7 +23,7 @@ from loga_pl.envs.experience import Observation, Transition
 from loga_pl.errors import UserError, require_within
 from loga_pl.exploration import Bonus
 from loga_pl.exploration.policy import draw
-from loga_pl.networks.kernels import adam as kernels
+from loga_pl.networks.kernels import _adam as kernels
 from loga_pl.replay.batch import Example
 from loga_pl.state import StateHash
 
@@ -143,7 +143,7 @@ class Algorithm(Configurable, LightningModule, metaclass=_Noting):
             self.clip_gradients(optimizer, limit, gradient_clip_algorithm)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        if getattr(self.trainer, "datamodule", None) is None:
+        if getattr(self._trainer, "datamodule", None) is None:
             raise UserError(
                 "This Trainer has no GameData, so nothing could open its checkpoint. After "
                 "ddp_spawn only the ranks had it: save with ModelCheckpoint or RunFolder."

@@ -1,4 +1,4 @@
-/* Gradient clipping by the norm and Adam's step, in two passes over memory. See adam.py. */
+/* Gradient clipping by the norm and Adam's step, in two passes over memory. See _adam.py. */
 #include <math.h>
 
 #include "work.h"

@@ -1,4 +1,8 @@
-"""Adam with gradient clipping. On a CPU, torch's two steps take twice as long and barely thread."""
+"""Adam with gradient clipping. On a CPU, torch's two steps take twice as long and barely thread.
+
+The class has torch's name so that its rate is logged as `lr-Adam`. The module is private so that
+`--optimizer Adam` finds only torch's.
+"""
 
 import math
 from collections.abc import Callable
