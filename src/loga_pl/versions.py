@@ -8,7 +8,8 @@ from importlib import metadata
 from pathlib import Path
 
 _SOURCES = (".py", ".c", ".h", ".csv")
-_NO_PART_IN_A_RUN = ("analysis", "cli", "sweep")
+# `configs` is in the package only once installed, and a run records its settings anyway.
+_NO_PART_IN_A_RUN = ("analysis", "cli", "configs", "sweep")
 
 
 @cache
