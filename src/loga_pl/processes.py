@@ -1,6 +1,7 @@
 """Share the machine's cores among processes, and leave none of them behind."""
 
 import os
+import resource
 import signal
 import threading
 import time
@@ -24,6 +25,11 @@ def available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def peak_memory() -> int:
+    """The most resident memory that this process has had, in MiB. Linux counts it in KiB."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
 
 
 def cores_per_rank(local_ranks: int) -> int:

@@ -60,7 +60,9 @@ def test_the_defaults_train_what_the_command_line_does(tmp_path):
     trainer.fit(LoGModule(), GameData())
     mine, cli = tmp_path / "mine", tmp_path / "cli"
     torch.testing.assert_close(weights(mine), weights(cli), rtol=0, atol=0)
-    assert summary(mine) | {"seconds": 0} == summary(cli) | {"seconds": 0}
+    costs = {"seconds": 0, "peak_memory_mib": 0}
+    assert summary(mine) | costs == summary(cli) | costs
+    assert 100 < summary(cli)["peak_memory_mib"] < 10_000
     assert (summary(mine)["agent"], summary(mine)["recipe"]) == ("log", "default")
     settings = flatten(yaml.safe_load((mine / "config.yaml").read_text()))
     shipped = flatten(read_config("log")) | flatten(read_config("default"))
