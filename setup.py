@@ -47,7 +47,7 @@ setup(
     package_data={
         "": ["*.c", "*.h"],  # a run's record has a hash of all the source
         "loga_pl": ["py.typed"],
-        "loga_pl.configs": ["*/*.yaml"],
+        "loga_pl.configs": ["**/*.yaml"],
         "loga_pl.games": ["*.json", "*.yaml", "*.csv", "bundled/*"],
         "loga_pl.analysis": ["*.csv", "*.yaml"],
     },

@@ -19,7 +19,7 @@ from loga_pl.errors import UserError, did_you_mean
 from loga_pl.files import write_atomically
 from loga_pl.migrations import MIGRATIONS
 
-FORMAT = 3
+FORMAT = 4
 KEY = "loga_pl"  # holds the stamp: the format, the run's config and the story's checksum
 DATA = "GameData"  # holds the experience: replays, games in mid-episode, explorers
 

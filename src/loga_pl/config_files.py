@@ -1,6 +1,6 @@
 """Find and read config files: the shipped agents and recipes, and the user's own."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,19 @@ LARGEST_CONFIG = 1 << 20  # bytes
 # Keys that cannot be null, so that one with nothing after it can only mean "as it was".
 SECTIONS = ("trainer", "model", "data", "network", "init_args", "replay", "validation")
 NAMES = ("agent", "recipe")
+MODIFIED = "-modified"  # marks the name of a shipped agent or recipe that a run departs from
 
 
 def shipped(kind: str) -> dict[str, Path]:
     """The shipped `agents` or `recipes`, by name."""
     folder = Path(str(resources.files("loga_pl.configs"))) / kind
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def recipes_of(agent: str) -> dict[str, Path]:
+    """The shipped recipes, or an agent's own if those make no sense for it."""
+    own = shipped(f"recipes/{agent}") if agent in shipped("agents") else {}
+    return own or shipped("recipes")
 
 
 def find_config(name: str) -> Path:
@@ -89,6 +96,37 @@ def read_config(name: str) -> dict[str, Any]:
 
     inline = name.startswith("{")
     return filled(_parse(name, "The config") if inline else read_yaml(find_config(name)))
+
+
+def read_configs(names: Sequence[str], under: Mapping[str, Any] | None = None) -> list[Any]:
+    """The settings of each `--config` in turn, on top of those `under` them.
+
+    For an agent with recipes of its own, a recipe's name means its own, and goes no lower than the
+    agent. It has its `default` unless another is named.
+    """
+    layers = [*map(read_config, names)]
+    labels = [layer["agent"] for layer in (under or {}, *layers) if "agent" in layer]
+    agent = str(labels[-1]).removesuffix(MODIFIED) if labels else "log"
+    agents, common = [name for name in names if name in shipped("agents")], shipped("recipes")
+    if len(set(agents)) > 1 and any(recipes_of(name) != common for name in agents):
+        raise UserError(f"{' and '.join(agents)} are different agents. Name one.")
+    agent = agents[-1] if agents else agent
+    own = recipes_of(agent)
+    if own != common:
+        for i, name in enumerate(names):
+            if name in common and name not in own:
+                raise UserError(
+                    f"The recipe {name} makes no sense for {agent}, whose recipes are "
+                    f"{' and '.join(own)}."
+                )
+            layers[i] = read_yaml(own[name]) if name in own else layers[i]
+        if agents:
+            at = names.index(agent)
+            earlier = [i for i in range(at) if names[i] in own]
+            recipe = layers[earlier[-1]] if earlier else read_yaml(own["default"])
+            layers.insert(at + 1, recipe)
+            layers = [layer for i, layer in enumerate(layers) if i not in earlier]
+    return [*filter(None, [under]), *layers]
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -79,8 +79,18 @@ def _add_plug_ins(checkpoint: Checkpoint, stamp: dict[str, Any]) -> None:
             game["last"] = (*game["last"], cost, False)  # only a plug-in bonus reads the last
 
 
+def _add_rollouts(checkpoint: Checkpoint, stamp: dict[str, Any]) -> None:
+    config = yaml.safe_load(stamp["config"])
+    config["data"] |= dict.fromkeys(("rollout_steps", "invalid_limit"))
+    config["data"]["replay"]["best_rule"] = "ties"
+    stamp["config"] = yaml.safe_dump(config, sort_keys=False)
+    for rank in _ranks(checkpoint):
+        rank["replay"]["returns"] = (0.0, 0.0)
+
+
 # From each format to the next.
 MIGRATIONS: dict[int, Callable[[Checkpoint, dict[str, Any]], None]] = {
     1: _add_frontier,
     2: _add_plug_ins,
+    3: _add_rollouts,
 }

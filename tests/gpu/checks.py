@@ -27,7 +27,9 @@ os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
 
 @pytest.fixture(autouse=True)
 def exact_torch_path(monkeypatch):
-    monkeypatch.setattr(library, "handles", lambda weight: False)  # if the CPU stands in
+    monkeypatch.setattr(
+        library, "handles", lambda weight, padded=False: False
+    )  # if the CPU stands in
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     yield
     torch.use_deterministic_algorithms(False)  # a Trainer leaves it on

@@ -35,7 +35,7 @@ def path(request, monkeypatch, threads):
     """The torch path that other devices take, and each kernel build that this processor runs."""
     threads(1)
     if request.param == "torch":
-        monkeypatch.setattr(library, "handles", lambda weight: False)
+        monkeypatch.setattr(library, "handles", lambda weight, padded=False: False)
     else:
         monkeypatch.setattr(library, "BUILD", request.param)
 

@@ -12,7 +12,7 @@ from tests.networks.equations import NETWORKS, check_step
 
 @pytest.fixture(autouse=True)
 def no_kernels(monkeypatch):
-    monkeypatch.setattr(library, "handles", lambda weight: False)
+    monkeypatch.setattr(library, "handles", lambda weight, padded=False: False)
 
 
 @pytest.mark.parametrize("kind", NETWORKS)

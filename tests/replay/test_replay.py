@@ -179,3 +179,19 @@ def test_no_segment_runs_on_into_a_restarted_episode():
     replay.add([made_up.step(second)._replace(abandoned=made_up.step(first, score=0).episode)])
     segments = replay.sample(2, np.random.default_rng(0)).segments
     assert [len(segment) for segment in segments] == [1, 1]
+
+
+def test_the_second_queue_takes_episodes_whose_clipped_return_beats_the_recent_mean():
+    settings = ReplaySettings(40, best_fraction=0.5, best_rule="above_mean", priority_exponent=0)
+    replay, kept = Replay(settings, 2), []
+    assert len(filled(settings, range(1, 4)).sample(3, np.random.default_rng(0)).segments) == 3
+    # Before the last, the plain mean of the signs' sums is 1, and the weighted one is 0.99.
+    episodes = [[0], [50, 1, 2], [9], [0, -4, 3], [1]]
+    for number, rewards in enumerate(episodes):
+        replay, before = reloaded(settings, replay), replay.best.size
+        for i, reward in enumerate(rewards, 1):
+            move = numbered(number)._replace(reward=float(reward))
+            replay.add([made_up.step(move, sum(rewards) if i == len(rewards) else None)])
+        kept.append(replay.best.size - before)
+    assert kept == [0, 3, 0, 0, 1]
+    assert (replay.sample(8, np.random.default_rng(0)).ids < 0).sum() == 4

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from numbers import Real
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
@@ -25,8 +25,10 @@ from loga_pl.exploration import Bonus
 from loga_pl.exploration.policy import draw
 from loga_pl.networks.kernels import _adam as kernels
 from loga_pl.replay.batch import Example
+from loga_pl.seeds import default_seed, seeded
 from loga_pl.state import StateHash
 
+N = TypeVar("N")
 # Arguments that a config gives outside its `model` section, as in any LightningCLI.
 LINKED = ("optimizer", "lr_scheduler", "gradient_clip_val")
 
@@ -54,6 +56,9 @@ class Algorithm(Configurable, LightningModule, metaclass=_Noting):
         gradient_clip_val: The gradient's largest norm, unless the Trainer gives its own.
     """
 
+    needs_fields: tuple[str, ...] = ()
+    """Those that `data.fields` must add to each observation."""
+
     def __init__(
         self,
         learning_rate: float = 1e-3,
@@ -72,6 +77,16 @@ class Algorithm(Configurable, LightningModule, metaclass=_Noting):
         self._optimizer, self._lr_scheduler = optimizer, lr_scheduler
         self.save_hyperparameters(specs.arguments_of(self))
 
+    def _built(self, kind: type[N], network: N | specs.Spec, hash_count: int) -> N:
+        """A network that was given as a spec gets the weights of the default seed."""
+        if not isinstance(network, Mapping):
+            return network
+        with seeded(default_seed()):
+            built = specs.build(kind, network, hash_count=hash_count)
+        if "network" in self.hparams:
+            self.save_hyperparameters({"network": built})
+        return built
+
     @property
     def hash_count(self) -> int | None:
         """How many state hashes it must be given; None if any number will do."""
@@ -81,10 +96,19 @@ class Algorithm(Configurable, LightningModule, metaclass=_Noting):
     def policy(self, observations: Sequence[Observation]) -> list[np.ndarray]:
         """For each observation, the probability of each of its valid actions."""
 
+    def remember(
+        self, observations: Sequence[Observation], memories: Sequence[np.ndarray | None]
+    ) -> list[Observation]:
+        """Each observation with its `memory`, if the module carries one from step to step.
+
+        It is given the last step's, or None at an episode's start. `act` gets what it returns.
+        """
+        return list(observations)
+
     def act(
         self, observations: Sequence[Observation], rngs: Sequence[np.random.Generator], greedy: bool
     ) -> list[str]:
-        """A command for each observation. This is all that validation and `Agent.act` call."""
+        """A command for each observation. Validation and `Agent.act` call this."""
         return [
             seen.actions[int(policy.argmax()) if greedy else draw(policy, rng)]
             for seen, policy, rng in zip(observations, self.policy(observations), rngs, strict=True)

@@ -1,13 +1,12 @@
 """Q-learning over valid actions: the module of all the paper's agents."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from loga_pl import specs
 from loga_pl.algorithms.base import Algorithm
 from loga_pl.algorithms.imitation import imitation_loss, learn_by_heart
 from loga_pl.algorithms.td import TDTarget, TDTerms
@@ -18,7 +17,6 @@ from loga_pl.exploration import Bonus, Novelty
 from loga_pl.exploration.policy import boltzmann
 from loga_pl.networks.base import QNetwork
 from loga_pl.replay.batch import Batch, Example, Layout
-from loga_pl.seeds import default_seed, seeded
 
 LOG_NETWORK: Any = {"class_path": "loga_pl.networks.DRRN", "init_args": {"size": 64}}
 LOG_HASHES = 2
@@ -66,12 +64,7 @@ class LoGModule(Algorithm):
         require_within("model.curiosity", curiosity, 0, 1_000_000)
         require_within("model.novelty", novelty, 0, 1_000_000)
         require_within("model.reward_exponent", reward_exponent, 0, 1)
-        if isinstance(network, Mapping):
-            with seeded(default_seed()):
-                network = specs.build(QNetwork, network, hash_count=LOG_HASHES)
-            if "network" in self.hparams:
-                self.save_hyperparameters({"network": network})
-        self.network = network
+        self.network = network = self._built(QNetwork, network, LOG_HASHES)
         self.discount, self.reward_exponent = discount, reward_exponent
         self.temperature, self.curiosity, self.novelty = temperature, curiosity, novelty
         self.td_target = td_target or TDTarget()
@@ -79,6 +72,7 @@ class LoGModule(Algorithm):
         self.extra_losses = nn.ModuleList(extra_losses)
 
     def training_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
+        self.td_target.begin_update(self.network, self.global_step)
         encoding, moves = self.network.encode(batch.inputs), batch.moves
         td = TDTerms.of(batch, self.discount, self.reward_exponent, self.device)
         with torch.no_grad():

@@ -31,6 +31,9 @@ class TDTarget(Configurable, nn.Module):
     def setup(self, network: QNetwork) -> None:
         """Called once, when the module is built. A copy of the network made here is saved too."""
 
+    def begin_update(self, network: QNetwork, updates: int) -> None:
+        """Called before each update, with the number made so far."""
+
     def forward(self, network: QNetwork, encoding: Any, batch: Batch) -> Tensor:
         """A value for each of the observations in `batch.next_actions`: [observations]."""
         pairs = batch.next_actions

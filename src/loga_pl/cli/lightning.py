@@ -19,7 +19,7 @@ from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
 from loga_pl.checkpoint import KEY, read_checkpoint, stored_config
 from loga_pl.cli import devices
 from loga_pl.cli.main import COMMANDS
-from loga_pl.config_files import read_config, shipped
+from loga_pl.config_files import read_config, read_configs, shipped
 from loga_pl.errors import UserError, require_within
 from loga_pl.specs import as_user_error
 from loga_pl.training.config import ConfigParser, Layers, build_pair, respell
@@ -91,10 +91,8 @@ class LoGCLI(LightningCLI):
         except argparse.ArgumentError as error:
             raise UserError(str(error)) from None
         self.ckpt_path: Path | None = given.ckpt_path
-        layers = []
-        if self.ckpt_path is not None:
-            layers.append(self.from_checkpoint(read_checkpoint(self.ckpt_path)))
-        layers += map(read_config, given.config)
+        stored = self.ckpt_path and self.from_checkpoint(read_checkpoint(self.ckpt_path))
+        layers = read_configs(given.config, stored)
         for name in ("model", "optimizer"):
             layers += [{name: _section(value)} for value in getattr(given, name)]
         self._layers, self._flags = Layers(layers), list(map(_respelled, flags))

@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     from loga_pl.training.agent import Agent
 
 ENV_FLAGS = ("game", "game_seed", "step_limit", "action_set")
+ENDS = {
+    "game_over": "The game has ended.",
+    "fault": "The emulator hung or halted.",
+    "step_limit": "Step limit reached.",
+    "invalid": "Too many commands in a row changed nothing.",
+}
 
 
 def game_seed(text: str) -> int | str:
@@ -50,7 +56,7 @@ def _episode(
     from loga_pl.analysis.transcript import Turn
     from loga_pl.cli.screen import Screen
 
-    screen, over = Screen(env.story.max_score), False
+    screen, over = Screen(env.story.max_score, agent.shown_fields if agent else ()), False
     turns.append(Turn("", 0, *env.reset(seed=args.seed)))
     screen.turn(0, turns[0])
     while not over:
@@ -70,10 +76,7 @@ def _episode(
         turns.append(Turn(command, reward, obs, info))
         screen.turn(len(turns) - 1, turns[-1])
         if over := terminated or truncated:
-            cut = (
-                "The emulator hung or halted." if info["emulator_fault"] else "Step limit reached."
-            )
-            screen.note("The game has ended." if terminated else cut)
+            screen.note(ENDS[info["end"]])
 
 
 def main(argv: list[str]) -> int:

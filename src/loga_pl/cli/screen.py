@@ -16,7 +16,8 @@ def plain(text: str, style: str = "") -> Text:
 
 
 class Screen:
-    def __init__(self, max_score: int) -> None:
+    def __init__(self, max_score: int, fields: Sequence[str] = ()) -> None:
+        self._fields = fields
         self._console, self._max_score = Console(highlight=False), max_score
 
     def turn(self, step: int, turn: Turn) -> None:
@@ -31,6 +32,9 @@ class Screen:
         hashes = f"#{info['location_hash'] % 16**6:06x}, map #{info['map_hash'] % 16**6:06x}"
         self._console.print(plain(f"Location: {info['room'] or '?'} ({exits}) {hashes}", "cyan"))
         self._console.print(plain(f"Inventory: {one_line(turn.obs['inventory'])}", "cyan"))
+        for name in filter(turn.obs.get, self._fields):
+            lines = "; ".join(filter(None, map(str.strip, turn.obs[name].splitlines())))
+            self._console.print(plain(f"{name.replace('_', ' ').capitalize()}: {lines}", "magenta"))
 
     def choice(self, values: Mapping[str, float], chosen: str) -> None:
         ranked = sorted(values, key=lambda action: -values[action])

@@ -1,5 +1,6 @@
 """Check a sweep's whole grid with `fit`'s own parser, then turn it into jobs and run them."""
 
+import argparse
 import json
 import os
 import shlex
@@ -10,7 +11,15 @@ from typing import Any
 import torch
 
 from loga_pl.cli.fit import FitCLI
-from loga_pl.config_files import find_config, flatten, read_yaml, shipped
+from loga_pl.config_files import (
+    MODIFIED,
+    find_config,
+    flatten,
+    read_config,
+    read_yaml,
+    recipes_of,
+    shipped,
+)
 from loga_pl.errors import UserError
 from loga_pl.files import lock_folder, write_atomically
 from loga_pl.games.catalog import find_game
@@ -20,7 +29,6 @@ from loga_pl.sweep.jobs import Job, Launcher, LocalLauncher, SubmititLauncher
 from loga_pl.sweep.placement import place
 from loga_pl.sweep.scheduler import Sweep
 from loga_pl.training.run_files import LAST, SUMMARY
-from loga_pl.training.settings import MODIFIED
 
 RECORD = "sweep.json"
 OWN_FLAGS = {
@@ -52,6 +60,14 @@ def _agent(grid: Grid, name: str) -> tuple[str, list[str]]:
     config = f"--config={name}"
     ordered = [config, *grid.flags] if name in shipped("agents") else [*grid.flags, config]
     return label, [*ordered, f"--agent={label}"]
+
+
+def _refuse_an_agent(flags: list[str]) -> None:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("-c", "--config", action="append", nargs="?", default=[])
+    for name in filter(None, parser.parse_known_args(flags)[0].config):
+        if (agent := str(read_config(name).get("agent", "log"))).removesuffix(MODIFIED) != "log":
+            raise UserError(f"In a sweep, name the agent with --agents {agent}.")
 
 
 def _refuse_changes(record: Path, settings: dict[str, dict[str, Any]]) -> None:
@@ -103,12 +119,14 @@ def run_grid(grid: Grid) -> int:
     for flag in grid.flags:
         if (name := flag.partition("=")[0]) in OWN_FLAGS:
             raise UserError(f"A sweep sets {name} itself. Use {OWN_FLAGS[name]}.")
-    shared = _check(grid, *grid.flags)
-    if shared["agent"].removesuffix(MODIFIED) != "log":
-        raise UserError(f"In a sweep, name the agent with --agents {shared['agent']}.")
+    _refuse_an_agent(grid.flags)
     stories, agents = [*map(find_game, grid.games)], [_agent(grid, name) for name in grid.agents]
+    # Flags may be for a module of another kind, and then only its agent can take them.
+    first = grid.agents[0]
+    base = [f"--config={first}"] * (recipes_of(first) != shipped("recipes")) + grid.flags
+    shared = _check(grid, *base)
     for story in stories:
-        _check(grid, *grid.flags, f"--data.game={story.spec}")
+        _check(grid, *base, f"--data.game={story.spec}")
     settings = {"": shared} | {label: _check(grid, *flags) for label, flags in agents}
     for name, unset in (("data.game", "tidemill"), ("seed_everything", 0)):
         if any(each[name] != unset for each in settings.values()):

@@ -84,8 +84,7 @@ class Game:
         transition = Transition(before, action, float(reward), after, terminated)
         standing, episode = self._standing(), None
         if terminated or truncated:
-            cut = "fault" if info["emulator_fault"] else "step_limit"
-            episode = self._progress.episode("game_over" if terminated else cut)
+            episode = self._progress.episode(info["end"])
         following = self._start() if episode else after
         first = not begun or abandoned is not None
         self.last = Step(transition, episode, following, *standing, abandoned, len(commands), first)

@@ -17,6 +17,7 @@ class Observation(NamedTuple):
     hashes: tuple[int, ...]
     actions: tuple[str, ...]  # the valid ones, each an `Action`
     extras: tuple[tuple[str, str], ...] = ()  # the names and texts from an `ObservationBuilder`
+    memory: Any = None  # what `Algorithm.remember` made of the episode so far
 
     @property
     def fields(self) -> dict[str, str]:
@@ -68,12 +69,23 @@ class Transition(NamedTuple):
         return cls(before, parse_action(action), reward, after, *rest)
 
 
+class Steps(NamedTuple):
+    """How far an episode has gone."""
+
+    played: int = 0
+    counted: int = 0  # towards the step limit
+    invalid: int = 0  # the latest in a row that were not
+
+    def after(self, valid: bool) -> "Steps":
+        return Steps(self.played + 1, self.counted + valid, 0 if valid else self.invalid + 1)
+
+
 class Episode(NamedTuple):
     score: int
     max_score: int
     steps: int
     rooms: int  # distinct LoG locations
-    end: str  # "game_over", "step_limit", "fault" or "restart"
+    end: str  # "game_over", "step_limit", "invalid", "fault" or "restart"
     transcript: list[tuple[str, str, int]]  # command, reply and score; the first has no command
 
 

@@ -11,13 +11,14 @@ from typing import Any, Literal
 import gymnasium as gym
 import numpy as np
 
-from loga_pl.envs.experience import TEXT_FIELDS
+from loga_pl.envs.experience import TEXT_FIELDS, Steps
 from loga_pl.envs.text_space import GameText
 from loga_pl.errors import UserError
 from loga_pl.games import saved
 from loga_pl.games.catalog import find_game
 from loga_pl.games.emulator import Emulator, Scene
 from loga_pl.games.finder import Finder, check_action_set
+from loga_pl.games.vocabulary import Vocabulary
 from loga_pl.state import LocationGraph, ObservationBuilder, StateHash, View
 from loga_pl.state.base import EpisodeMemory, TextProbe
 
@@ -43,6 +44,8 @@ class TextGameEnv(gym.Env[Texts, str]):
         state_hash: What fills `info["state_hashes"]`. It is copied.
         render_mode: "ansi" makes `render` return the last reply.
         fields: What adds further named texts to each observation. It is copied.
+        invalid_limit: Count only the steps that change the world towards `step_limit`, and
+            truncate after this many others in a row.
     """
 
     metadata = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012
@@ -56,8 +59,9 @@ class TextGameEnv(gym.Env[Texts, str]):
         state_hash: StateHash | None = _DEFAULT_HASH,
         render_mode: str | None = None,
         fields: ObservationBuilder | None = None,
+        invalid_limit: int | None = None,
     ) -> None:
-        check_env_settings(game_seed, step_limit, action_set)
+        check_env_settings(game_seed, step_limit, action_set, invalid_limit)
         if not isinstance(state_hash, StateHash | None):
             raise UserError(f"state_hash must be a StateHash instance or None, not {state_hash!r}.")
         if render_mode not in (None, "ansi"):
@@ -66,9 +70,15 @@ class TextGameEnv(gym.Env[Texts, str]):
         self.always_searches = bool(fields and fields.needs_actions)
         self.story = find_game(game)
         self.game_seed = game_seed
-        self.step_limit = step_limit
+        self.step_limit, self.invalid_limit = step_limit, invalid_limit
         self.render_mode = render_mode
         self.finder = Finder(Emulator(self.story), action_set)
+        templates = [
+            *self.finder._always,
+            "look",
+            *(t for each in self.finder._templates for t in each),
+        ]
+        self.vocabulary = Vocabulary.of(self.story.file, list(dict.fromkeys(templates)))
         names = (*TEXT_FIELDS, *self.extra_fields)
         texts: gym.Space[Any] = gym.spaces.Dict(dict.fromkeys(names, GameText()))
         self.observation_space = texts
@@ -82,7 +92,7 @@ class TextGameEnv(gym.Env[Texts, str]):
         self._graph = self.state_hash if type(self.state_hash) is LocationGraph else LocationGraph()
         self._np_random = self._np_random_seed = None
         self._scene: Scene | None = None
-        self._steps = 0
+        self._steps = Steps()
         self._over = True
 
     def sibling(self) -> "TextGameEnv":
@@ -102,7 +112,7 @@ class TextGameEnv(gym.Env[Texts, str]):
         if game_seed == "random":
             game_seed = int(self.np_random.integers(1, _MAX_SEED))
         self._scene = self.finder.emulator.start(game_seed and int(game_seed))
-        self._steps, self._over = 0, False
+        self._steps, self._over = Steps(), False
         for memory in filter(None, (self._graph, self.state_hash, self._builder)):
             memory.reset()
         return self._observe(self._scene, "", fault=False, search=True)
@@ -131,18 +141,38 @@ class TextGameEnv(gym.Env[Texts, str]):
             log.debug("%r hung or halted %s; the episode is truncated", action, self.story.name)
             scene = emulator.restore(before.state, "")
         self._scene = scene
-        self._steps += 1
-        truncated = not scene.ended and (fault or self._steps >= self.step_limit)
-        self._over = scene.ended or truncated
+        self._steps = self._steps.after(valid=not self.invalid_limit or bool(scene.effect))
+        end = self._end(scene, fault)
+        self._over, truncated = end is not None, end not in (None, "game_over")
         observation, info = self._observe(scene, action, fault, search)
         return observation, float(scene.score - before.score), scene.ended, truncated, info
+
+    def _end(self, scene: Scene, fault: bool) -> str | None:
+        """Why the episode is over, if it is."""
+        causes = {
+            "game_over": scene.ended,
+            "fault": fault,
+            "step_limit": self._steps.counted >= self.step_limit,
+            "invalid": self._steps.invalid == self.invalid_limit,
+        }
+        return next(filter(causes.get, causes), None)
 
     def _observe(self, scene: Scene, command: str, fault: bool, search: bool) -> tuple[Texts, Info]:
         feedback = scene.text.strip()
         # A finished game answers everything with "RESTART, RESTORE or QUIT".
         inventory = scene.after("inventory").text.strip() if scene.playable else ""
         look = scene.after("look").text.strip() if scene.playable else ""
-        view = View(feedback, inventory, look, scene.score, scene, self.finder.directions, command)
+        view = View(
+            feedback,
+            inventory,
+            look,
+            scene.score,
+            scene,
+            self.finder.directions,
+            command,
+            (),
+            self.vocabulary,
+        )
         hashes = self._graph.update(view)
         if self.state_hash is not self._graph:
             hashes = self._custom_hashes(view)
@@ -159,6 +189,8 @@ class TextGameEnv(gym.Env[Texts, str]):
             "room": room,
             "exits": tuple((way, to if isinstance(to, str) else to[0]) for way, to in nearby),
             "emulator_fault": fault,
+            "steps": self._steps.played,
+            "end": self._end(scene, fault),
         }
         texts = {"feedback": feedback, "inventory": inventory, "look": look}
         if self._builder:
@@ -201,7 +233,8 @@ class TextGameEnv(gym.Env[Texts, str]):
         fields = {
             "story": self.story.checksum,
             "scene": scene and [scene.text, scene.status],
-            "steps": self._steps,
+            "steps": self._steps.played,
+            "limited": self._steps[1:],
             "over": self._over,
             "generator": generator and [self._np_random_seed, generator.bit_generator.state],
             "graph": self._graph.state_dict(),
@@ -229,7 +262,8 @@ class TextGameEnv(gym.Env[Texts, str]):
             raise UserError(f"The saved episode is of another story than {self.story.name}.")
         scene = fields["scene"]
         self._scene = scene and self.finder.emulator.restore(bytes(state), *scene)
-        self._steps, self._over = fields["steps"], fields["over"]
+        self._steps = Steps(fields["steps"], *fields.get("limited", (fields["steps"], 0)))
+        self._over = fields["over"]
         self._np_random = self._np_random_seed = None
         if fields["generator"]:
             self._np_random = np.random.default_rng(0)
@@ -241,13 +275,17 @@ class TextGameEnv(gym.Env[Texts, str]):
             self._builder.load_state_dict(fields["builder"])
 
 
-def check_env_settings(game_seed: Any, step_limit: Any, action_set: Any) -> None:
+def check_env_settings(
+    game_seed: Any, step_limit: Any, action_set: Any, invalid_limit: Any
+) -> None:
     if game_seed not in (None, "random") and not _is_whole(game_seed, 0, _MAX_SEED):
         raise UserError(
             f"game_seed is None, 'random' or a number from 0 to {_MAX_SEED}, not {game_seed!r}."
         )
     if not _is_whole(step_limit, 1, 2**63):
         raise UserError(f"step_limit must be a whole number above 0, not {step_limit!r}.")
+    if invalid_limit is not None and not _is_whole(invalid_limit, 1, 2**63):
+        raise UserError(f"invalid_limit is None or a whole number above 0, not {invalid_limit!r}.")
     check_action_set(action_set)
 
 

@@ -2,7 +2,8 @@
 
 from loga_pl.envs.experience import Restart
 from loga_pl.exploration.bonus import Bonus, Novelty
+from loga_pl.exploration.counting import RareTemplates
 from loga_pl.exploration.explorer import Explorer
 from loga_pl.exploration.frontier.explorer import Frontier
 
-__all__ = ["Bonus", "Explorer", "Frontier", "Novelty", "Restart"]
+__all__ = ["Bonus", "Explorer", "Frontier", "Novelty", "RareTemplates", "Restart"]

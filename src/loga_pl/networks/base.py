@@ -23,6 +23,16 @@ class QNetwork(Configurable, nn.Module, ABC):
         require_within("model.network.size", size, 1, 4096)
         self.hash_count, self.size = hash_count, size
 
+    @property
+    def on_kernels(self) -> bool:
+        """Whether nearly all of its arithmetic is now done by the CPU kernels."""
+        return False
+
+    @property
+    def batch_invariant(self) -> bool:
+        """Whether a pair's Q now has the same bits in any batch, so that it may be remembered."""
+        return False
+
     @abstractmethod
     def encode(self, inputs: Inputs) -> Any:
         """Whatever the other methods share. Called once a batch, on its distinct texts."""

@@ -16,6 +16,7 @@ from loga_pl.networks.encoded import Encoded, Texts, offsets_of, take
 from loga_pl.networks.encoder import Reading, TextEncoder
 from loga_pl.networks.hash_vectors import hash_normals
 from loga_pl.networks.inverse_dynamics import InverseDynamics, Losses, Surprise
+from loga_pl.networks.kernels import library
 from loga_pl.networks.kernels.linear import through
 from loga_pl.networks.kernels.tree import distinct
 from loga_pl.networks.transfer import queues, ship, to_device
@@ -111,6 +112,10 @@ class DRRN(QNetwork):
         )
         self.hidden = nn.Linear((self.state_texts + hash_count + 1) * size, size)
         self.output = nn.Linear(size, 1)
+
+    @property
+    def on_kernels(self) -> bool:
+        return library.handles(self.output.weight)
 
     def encode(self, inputs: Inputs) -> Encoding:
         groups = [*inputs.texts[: self.state_texts], inputs.actions]

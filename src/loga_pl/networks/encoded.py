@@ -23,6 +23,13 @@ def offsets_of(lengths: np.ndarray | list[int]) -> np.ndarray:
     return offsets.cumsum()
 
 
+def spans(offsets: np.ndarray, texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The token positions of these texts, end to end, and the offsets of each among them."""
+    lengths = offsets[texts + 1] - offsets[texts]
+    bounds = offsets_of(lengths)
+    return np.arange(bounds[-1]) + np.repeat(offsets[texts] - bounds[:-1], lengths), bounds
+
+
 def padding(offsets: np.ndarray, texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Token positions [texts, longest], padded with each text's last, and the mask of real ones."""
     starts, ends = offsets[texts, None], offsets[texts + 1, None]

@@ -88,7 +88,7 @@ class Layout:
         return _numbered(actions, self._actions)
 
     def _state_indices(self, observations: Sequence[Observation]) -> np.ndarray:
-        return _numbered([seen[:4] + seen[5:] for seen in observations], self._states)
+        return _numbered([seen[:4] + seen[5:6] for seen in observations], self._states)
 
     def moves(self, transitions: Sequence[Transition]) -> Moves:
         moves = Moves(
@@ -142,6 +142,7 @@ class Batch:
         self.replaces_demonstration = demonstrations.replaces
         self.weights = sample.weights.astype(np.float32)  # [batch] importance weights
         layout, size = Layout(segments[0][0].before), len(segments)
+        self.size = size
         self.moves = layout.moves([segment[0] for segment in segments])
         # The distinct states in which segments end, unless the game ends there too.
         going_on: dict[Observation, int] = {}
@@ -151,7 +152,8 @@ class Batch:
                 for *_, last in segments
             ]
         )
-        self.next_actions = layout.valid_actions(list(going_on))
+        self.next_observations = list(going_on)
+        self.next_actions = layout.valid_actions(self.next_observations)
         examples = demonstrations.examples
         self.demonstrations = layout.choices(examples) if examples else None
         self.inputs = layout.inputs()

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from loga_pl.envs.experience import Step, Transition
-from loga_pl.errors import require_within
+from loga_pl.errors import UserError, require_within
 from loga_pl.replay.batch import Sample, Segment
 from loga_pl.replay.storage import Codec, Ring
 from loga_pl.replay.sum_tree import SumTree
@@ -19,6 +19,9 @@ from loga_pl.replay.sum_tree import SumTree
 LARGEST_CAPACITY = 20_000_000  # about 2 GB with priorities, before the texts
 NO_ID = -1  # of a transition from the best episodes, which have no priorities
 LEAST_ERROR = 1e-3  # so that a transition that is fitted today can be drawn again
+MEAN_DECAY = 0.95  # an episode's weight in `above_mean`'s mean falls by this with each later one
+
+BestRule = Literal["ties", "above_mean"]
 
 
 @dataclass
@@ -27,8 +30,9 @@ class ReplaySettings:
 
     Args:
         capacity: Transitions kept on each device.
-        best_fraction: The part of the replay, and of each batch, kept for episodes that tie the
-            best score.
+        best_fraction: The part of the replay, and of each batch, kept for the best episodes.
+        best_rule: Which those are. `ties` keeps those that tie the best score, until it rises.
+            `above_mean` keeps the latest whose rewards' signs add up to more than the recent mean.
         priority_exponent: Draw the rest by TD error to this power; 0 draws it uniformly.
         importance_exponent: How fully importance weights undo that bias, from 0 to 1.
         n_step: Rewards in a TD target before it bootstraps.
@@ -39,6 +43,7 @@ class ReplaySettings:
     priority_exponent: float = 0.6
     importance_exponent: float = 0.4
     n_step: int = 3
+    best_rule: BestRule = "ties"
 
     def __post_init__(self) -> None:
         require_within("data.replay.capacity", self.capacity, 1, LARGEST_CAPACITY)
@@ -46,6 +51,8 @@ class ReplaySettings:
         require_within("data.replay.priority_exponent", self.priority_exponent, 0, 2)
         require_within("data.replay.importance_exponent", self.importance_exponent, 0, 1)
         require_within("data.replay.n_step", self.n_step, 1, 1000)
+        if self.best_rule not in get_args(BestRule):
+            raise UserError(f"data.replay.best_rule is ties or above_mean, not {self.best_rule!r}.")
 
 
 class Replay:
@@ -57,6 +64,7 @@ class Replay:
         self.best = Ring(int(settings.capacity * settings.best_fraction), self.codec.dtype)
         self.recent = Ring(settings.capacity - self.best.capacity, self.codec.dtype)
         self.best_score = -math.inf
+        self._returns = (0.0, 0.0)  # the weighted sum of the episodes' so far, and of the weights
         self.priorities = SumTree(self.recent.capacity) if settings.priority_exponent else None
         self._top_priority = 1.0
         self._unfinished: defaultdict[int, list[Transition]] = defaultdict(list)
@@ -91,13 +99,23 @@ class Replay:
             self._drop_unused_texts()
 
     def _offer(self, episode: list[Transition], score: float) -> None:
-        if score > self.best_score:
-            self.best_score = score
-            self.best.clear()
-        if score == self.best_score:
+        ties = self.settings.best_rule == "ties"
+        if self._ties_the_best(score) if ties else self._beats_the_mean(episode):
             rows = self.codec.encode(episode)
             rows["link"][:-1] = 1
             self.best.extend(rows)
+
+    def _ties_the_best(self, score: float) -> bool:
+        if score > self.best_score:
+            self.best_score = score
+            self.best.clear()
+        return score == self.best_score
+
+    def _beats_the_mean(self, episode: list[Transition]) -> bool:
+        """The mean of no episodes is 0."""
+        own, (total, weight) = float(sum(np.sign(each.reward) for each in episode)), self._returns
+        self._returns = (MEAN_DECAY * total + own, MEAN_DECAY * weight + 1)
+        return own > total / max(weight, 1) + 1e-9  # the mean of equal returns is only rounded
 
     def sample(self, size: int, rng: np.random.Generator) -> Sample:
         """Up to `size` segments, the recent ones first."""
@@ -135,6 +153,7 @@ class Replay:
         state: dict[str, Any] = {
             "texts": json.dumps(self.codec.texts).encode(),
             "best_score": self.best_score,
+            "returns": self._returns,
             "top_priority": self._top_priority,
             "unfinished": {
                 game: [transition.plain() for transition in episode]
@@ -160,7 +179,7 @@ class Replay:
         self._top_priority = max(state["top_priority"] for state in states)
         for game, episode in states[0]["unfinished"].items():
             self._unfinished[game] = [Transition.restore(fields) for fields in episode]
-        self._behind = dict(states[0]["behind"])
+        self._behind, self._returns = dict(states[0]["behind"]), states[0]["returns"]
         best = [i for i, state in enumerate(states) if state["best_score"] == self.best_score]
         self._refill(self.best, [states[i]["best"] for i in best], [ids[i] for i in best])
         slots, kept = self._refill(self.recent, [state["recent"] for state in states], ids)

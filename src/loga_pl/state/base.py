@@ -7,6 +7,9 @@ from typing import Any, Protocol
 
 from loga_pl.configurable import Stateful
 from loga_pl.games.actions import Action
+from loga_pl.games.vocabulary import Vocabulary
+
+NO_VOCABULARY = Vocabulary((), (), (), 0)
 
 
 class Probe(Protocol):
@@ -56,6 +59,8 @@ class View:
     """What was just played; empty at the start."""
     actions: tuple[Action, ...] = ()
     """The valid actions, for an `ObservationBuilder` that `needs_actions`."""
+    vocabulary: Vocabulary = NO_VOCABULARY
+    """The story's templates and dictionary."""
 
 
 class EpisodeMemory(Stateful):
@@ -96,6 +101,11 @@ class ObservationBuilder(EpisodeMemory, ABC):
     @abstractmethod
     def names(self) -> tuple[str, ...]:
         """The fields that `update` returns."""
+
+    @property
+    def shown(self) -> tuple[str, ...]:
+        """Those that `play` shows."""
+        return self.names
 
     @abstractmethod
     def update(self, view: View) -> Mapping[str, str]:

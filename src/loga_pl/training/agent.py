@@ -32,14 +32,20 @@ class Agent:
         self._fields = _part(ObservationBuilder, self.config["data"]["fields"])
         self.module: Algorithm = Algorithm.from_checkpoint(checkpoint).eval()
         self._rng = np.random.default_rng(seed)
+        self._memories: dict[int, np.ndarray] = {}  # of a module that has any, by recent steps
 
     @property
     def network(self) -> nn.Module:
         return self.module.get_submodule("network")
 
+    @property
+    def shown_fields(self) -> tuple[str, ...]:
+        """The fields of its observations that show what it remembers."""
+        return tuple(self._fields.shown) if self._fields else ()
+
     def make_env(self, **changes: Any) -> TextGameEnv:
         """The environment that the agent was trained in, with any of its arguments changed."""
-        names = ("game", "game_seed", "step_limit", "action_set")
+        names = ("game", "game_seed", "step_limit", "action_set", "invalid_limit")
         settings = {name: self.config["data"][name] for name in names}
         env = TextGameEnv(**settings | changes, state_hash=self.state_hash, fields=self._fields)
         if env.story.checksum != self._story:
@@ -55,12 +61,25 @@ class Agent:
             raise UserError(f"This agent reads the field '{missing[0]}'. Use agent.make_env().")
         seen = Observation.of(obs, info, names)
         if self.state_hash is None:
-            return seen._replace(hashes=())
-        if info["state_hash_label"] != self.state_hash.label:
+            seen = seen._replace(hashes=())
+        elif info["state_hash_label"] != self.state_hash.label:
             raise UserError(
                 f"This agent reads {self.state_hash.label}, and the environment gives "
                 f"{info['state_hash_label']}. Use agent.make_env()."
             )
+        return self._remembered(seen, info.get("steps", 0))
+
+    def _remembered(self, seen: Observation, step: int) -> Observation:
+        """It may be asked about one step many times."""
+        before = self._memories.get(step - 1)
+        (seen,) = self.module.remember([seen], [before])
+        if seen.memory is not None:
+            if step and before is None:
+                raise UserError(
+                    f"This agent carries a memory from step to step, and has not seen step "
+                    f"{step - 1}. Ask it at every step, and use one Agent for each environment."
+                )
+            self._memories = {step: seen.memory} | ({} if before is None else {step - 1: before})
         return seen
 
     @torch.no_grad()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from loga_pl.envs.experience import Episode, Observation, Step, Transition
+from loga_pl.envs.experience import Episode, Observation, Order, Step, Transition
 from loga_pl.envs.pool import ActorPool
 from loga_pl.exploration import Bonus, Explorer
 from loga_pl.exploration.policy import entropy
@@ -30,10 +30,10 @@ class Statistics:
 
 
 class Collector:
-    """The games take their next step while the learner updates.
+    """Under `collect` the games take their next step while the learner updates.
 
     So they act on weights one update old. The lag is the same without workers, and timing never
-    changes a result.
+    changes a result. `play` has none.
     """
 
     def __init__(
@@ -41,7 +41,7 @@ class Collector:
     ) -> None:
         self.pool, self.explorer, self.bonuses = pool, explorer, bonuses
         self._policy, self._statistics = policy, Statistics()
-        self._latest, self._finder_counts = pool.receive()
+        self.latest, self._finder_counts = pool.receive()
 
     def collect(self, update: int, store: Callable[[Sequence[Step]], None]) -> None:
         """Play the rounds that come before this update, and hand each to `store`."""
@@ -51,8 +51,17 @@ class Collector:
             store(steps)
             return sum(step.cost for step in steps)
 
-        steps = self.explorer.collect(play, update)
+        self.close_update(self.explorer.collect(play, update))
+
+    def close_update(self, steps: int) -> None:
+        """Note the game steps that were taken for an update."""
         self._statistics.steps.append(steps)
+
+    def play(self, orders: Sequence[Order]) -> list[Step]:
+        """Take one step of each game, and wait for it."""
+        self.pool.send(orders)
+        steps, self._finder_counts = self.pool.receive()
+        return self._take_in(steps, {})
 
     def _play(self) -> list[Step]:
         """Take in the games' last step, with its bonuses, and set off the next."""
@@ -63,18 +72,24 @@ class Collector:
         for game, step in enumerate(steps):
             self.explorer.observe(game, step)
         self.pool.send(list(map(self.explorer.act, range(len(steps)), observations, policies)))
+        bonuses = dict(zip(moved, curiosity.tolist(), strict=True))
+        for game, bonus in bonuses.items():
+            self._statistics.sums["curiosity"] += bonus
+            self._statistics.sums["entropy"] += entropy(policies[game])
+        return self._take_in(steps, bonuses)
 
+    def _take_in(self, steps: list[Step], curiosity: Mapping[int, float]) -> list[Step]:
+        """Give the transitions their bonuses, and count them and their episodes."""
         statistics = self._statistics
-        statistics.transitions += len(moved)
-        for (game, transition), bonus in zip(moved.items(), curiosity.tolist(), strict=True):
-            step = steps[game]
-            statistics.sums["curiosity"] += bonus
-            statistics.sums["entropy"] += entropy(policies[game])
-            bonus += self._reward(game, transition, step.first)
+        for game, step in enumerate(steps):
+            if (transition := step.transition) is None:
+                continue
+            statistics.transitions += 1
+            bonus = curiosity.get(game, 0.0) + self._reward(game, transition, step.first)
             steps[game] = step._replace(transition=transition._replace(bonus=bonus))
             for episode in filter(None, (step.abandoned, step.episode)):
                 statistics.episodes.append((len(statistics.steps), game, episode))
-        self._latest = steps
+        self.latest = steps
         return steps
 
     def _reward(self, game: int, transition: Transition, first: bool) -> float:
@@ -95,5 +110,5 @@ class Collector:
         statistics, self._statistics = self._statistics, Statistics()
         own = {"replaced": self.pool.replaced, "unspent_steps": self.explorer.credit}
         statistics.counts = {**self._finder_counts, **own}
-        statistics.scores = [step.score for step in self._latest]
+        statistics.scores = [step.score for step in self.latest]
         return statistics

@@ -15,7 +15,7 @@ from torch.optim.lr_scheduler import LRScheduler
 
 from loga_pl import specs
 from loga_pl.algorithms import Algorithm, base
-from loga_pl.config_files import flatten, read_config
+from loga_pl.config_files import flatten, read_config, read_configs
 from loga_pl.errors import UserError, did_you_mean
 from loga_pl.seeds import default_seed, seeded
 from loga_pl.training import data as data_module
@@ -129,7 +129,9 @@ def build_pair(
 ) -> tuple[Algorithm, GameData]:
     """`record` names the settings outside both that the run's record should keep."""
     data = GameData.from_settings(settings, record={name: settings[name] for name in record})
-    return model_class.from_settings(settings, data.hash_count), data
+    model = model_class.from_settings(settings, data.hash_count)
+    data.require_fit_for(model)
+    return model, data
 
 
 def from_config(*configs: str | os.PathLike[str], **settings: Any) -> tuple[Any, GameData]:
@@ -143,7 +145,7 @@ def from_config(*configs: str | os.PathLike[str], **settings: Any) -> tuple[Any,
     data = dict(settings.get("data", {}))
     if "updates_per_epoch" in data:
         settings |= {"trainer.val_check_interval": data.pop("updates_per_epoch"), "data": data}
-    layers = Layers([*(read_config(os.fspath(name)) for name in configs), specs.describe(settings)])
+    layers = Layers([*read_configs([*map(os.fspath, configs)]), specs.describe(settings)])
     parser = ConfigParser()
     parser.add_argument("--config", action="config")
     parser.add_argument("--seed_everything", type=int, default=default_seed())

@@ -8,9 +8,9 @@ from typing import Any, Literal, Self, TypeVar
 from pytorch_lightning import LightningDataModule, Trainer
 
 from loga_pl import specs
-from loga_pl.algorithms import Algorithm
+from loga_pl.algorithms import Algorithm, OnPolicy
 from loga_pl.checkpoint import read_checkpoint, stored_config
-from loga_pl.envs.text_game import check_env_settings
+from loga_pl.envs.text_game import check_env_settings, extra_fields
 from loga_pl.errors import UserError, require_within
 from loga_pl.exploration import Bonus, Explorer, Frontier
 from loga_pl.exploration.frontier.settings import FrontierSettings
@@ -29,10 +29,11 @@ from loga_pl.training.recorder import Recorder
 from loga_pl.training.resume import NewSettingsWin
 from loga_pl.training.run import Run
 from loga_pl.training.settings import callbacks_change_weights, run_settings, trainer_settings
-from loga_pl.training.stream import ReplayStream
+from loga_pl.training.stream import Stream
 from loga_pl.training.validation import Validation, ValidationSettings
 
 S = TypeVar("S")
+BATCH = 64
 LOG_HASH: Any = {"class_path": "loga_pl.state.LocationGraph"}
 # Arguments that a config gives outside its `data` section.
 LINKED = ("seed", "updates_per_epoch", "record")
@@ -58,6 +59,9 @@ class GameData(LightningDataModule):
         seed: Decides every draw of the actors and the replay; None for `seed_everything`'s, or 0.
         updates_per_epoch: The stream is endless, so an epoch is simply this many updates.
         record: Further settings for the run's record, such as the `agent` and `recipe` names.
+        rollout_steps: For a module that learns from rollouts, each game's steps in one.
+        invalid_limit: Count only steps that change the world towards `step_limit`, and cut an
+            episode off after this many others in a row.
     """
 
     # From `setup` on.
@@ -74,7 +78,7 @@ class GameData(LightningDataModule):
         state_hash: StateHash | None = LOG_HASH,
         fields: ObservationBuilder | None = None,
         num_envs: int = 16,
-        batch_size: int = 64,
+        batch_size: int = BATCH,
         replay: ReplaySettings = ReplaySettings(),  # noqa: B008
         validation: ValidationSettings = ValidationSettings(),  # noqa: B008
         frontier: FrontierSettings | None = None,
@@ -85,6 +89,8 @@ class GameData(LightningDataModule):
         seed: int | None = None,
         updates_per_epoch: int = 2000,
         record: Mapping[str, Any] | None = None,
+        rollout_steps: int | None = None,
+        invalid_limit: int | None = None,
     ) -> None:
         super().__init__()
         replay = _settings(ReplaySettings, replay)
@@ -102,9 +108,23 @@ class GameData(LightningDataModule):
         require_within("updates_per_epoch", updates_per_epoch, 1, 10**12)
         if frontier and explorer:
             raise UserError("data.frontier and data.explorer both name an explorer. Keep one.")
+        if rollout_steps is not None:
+            require_within("data.rollout_steps", rollout_steps, 1, 10_000)
+            used = {
+                "frontier": frontier,
+                "explorer": explorer,
+                "replay": replay != ReplaySettings(),
+            }
+            if unused := [k for k, v in {**used, "batch_size": batch_size != BATCH}.items() if v]:
+                raise UserError(
+                    f"data.{unused[0]} makes no sense with data.rollout_steps: a module that "
+                    "learns from rollouts, as kg-a2c does, has no replay and no explorer."
+                )
+        if frontier and invalid_limit:
+            raise UserError("data.frontier plans by the number of steps, so has no invalid_limit.")
         self.explorer = Frontier(**asdict(frontier)) if frontier else explorer or Explorer()
         self.story = find_game(game)
-        check_env_settings(game_seed, step_limit, action_set)
+        check_env_settings(game_seed, step_limit, action_set, invalid_limit)
         self.env_settings: dict[str, Any] = {
             "game": self.story.spec,
             "game_seed": game_seed,
@@ -112,16 +132,18 @@ class GameData(LightningDataModule):
             "action_set": action_set,
             "state_hash": state_hash,
             "fields": fields,
+            "invalid_limit": invalid_limit,
         }
         self.stream_settings = StreamSettings(
-            self.env_settings, num_envs, batch_size, updates_per_epoch, replay, self.explorer, bonus
+            *(self.env_settings, num_envs, batch_size, updates_per_epoch),
+            *(replay, self.explorer, bonus, rollout_steps),
         )
         self.hash_count = self.stream_settings.hash_count
         self.is_oracle = any(part and part.oracle for part in (state_hash, fields))
-        self.steps_an_update = num_envs * self.explorer.pace  # game steps, on each device
+        self.steps_an_update = num_envs * (rollout_steps or self.explorer.pace)  # on each device
         self.workers, self.threads, self.record = workers, threads, dict(record or {})
         others = {
-            **{"num_envs": num_envs, "batch_size": batch_size},
+            **{"num_envs": num_envs, "batch_size": batch_size, "rollout_steps": rollout_steps},
             **{"replay": replay, "validation": self.validation, "frontier": frontier},
             **{"explorer": explorer, "bonus": bonus, "workers": workers, "threads": threads},
             **{"seed": self.seed, "updates_per_epoch": updates_per_epoch},
@@ -203,9 +225,21 @@ class GameData(LightningDataModule):
                 f"The network reads {model.hash_count} state hashes, and data.state_hash gives "
                 f"{self.hash_count}. Give it that hash_count, or use from_config."
             )
+        self.require_fit_for(model)
         return self.trainer, model
 
-    def train_dataloader(self) -> ReplayStream:
+    def require_fit_for(self, model: Algorithm) -> None:
+        """Refuse a module that could not learn from this data."""
+        name, settings = type(model).__name__, self.stream_settings
+        if isinstance(model, OnPolicy) and not settings.rollout_steps:
+            raise UserError(f"{name} learns from rollouts: set data.rollout_steps.")
+        if settings.rollout_steps and not isinstance(model, OnPolicy):
+            raise UserError(f"{name} learns from a replay: set data.rollout_steps to null.")
+        given = extra_fields(settings.env["fields"])
+        if missing := [field for field in model.needs_fields if field not in given]:
+            raise UserError(f"{name} reads the field '{missing[0]}', and data.fields has none.")
+
+    def train_dataloader(self) -> Stream[Any]:
         trainer, updates = self._attached()[0], self.recorder.history.updates
         return self.experience.start(trainer, self.machine, self.run.seed, updates, self.budget)
 

@@ -2,7 +2,8 @@
 
 import logging
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 import torch
 from pytorch_lightning import Trainer
 
-from loga_pl.algorithms import Algorithm
+from loga_pl.algorithms import Algorithm, OnPolicy
 from loga_pl.checkpoint import pack, unpack
 from loga_pl.envs.experience import Observation, Transition
 from loga_pl.envs.pool import ActorPool
@@ -22,7 +23,8 @@ from loga_pl.replay.replay import Replay, ReplaySettings
 from loga_pl.training.collector import Collector
 from loga_pl.training.machine import Machine
 from loga_pl.training.ranks import gather, gather_on_rank_zero
-from loga_pl.training.stream import ReplayStream
+from loga_pl.training.rollouts import RolloutStream
+from loga_pl.training.stream import ReplayStream, Stream
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +38,7 @@ class StreamSettings:
     replay: ReplaySettings
     explorer: Explorer
     bonus: Bonus | None
+    rollout_steps: int | None
 
     @property
     def hash_count(self) -> int:
@@ -46,14 +49,14 @@ class Experience:
     """Callbacks hold this, since the stream starts only once any checkpoint has been loaded."""
 
     def __init__(self, settings: StreamSettings) -> None:
-        self.stream: ReplayStream | None = None
+        self.stream: Stream[Any] | None = None
         self.module: Algorithm | None = None  # whose experience it is
         self._settings, self._playing = settings, False
         self._saved: Mapping[str, Any] | None = None
 
     def start(
         self, trainer: Trainer, machine: Machine, seed: int, updates: int, budget: int | None
-    ) -> ReplayStream:
+    ) -> Stream[Any]:
         if self.stream is not None and self._playing:
             return self.stream
         settings, rank, module = self._settings, trainer.global_rank, trainer.lightning_module
@@ -66,9 +69,14 @@ class Experience:
         seeds = [stable_hash(f"{name} game {game}") for game in range(settings.games)]
         pool = ActorPool(settings.env, seeds, machine.workers, own[0]["pool"] if own else None)
 
-        def policy(seen: Sequence[Observation], moved: Sequence[Transition]) -> Any:
+        @contextmanager
+        def acting() -> Iterator[None]:
             # Lightning's mixed precision does not reach a dataset unasked.
             with torch.no_grad(), trainer.precision_plugin.forward_context():
+                yield
+
+        def policy(seen: Sequence[Observation], moved: Sequence[Transition]) -> Any:
+            with acting():
                 return module.explore(seen, moved)
 
         (opening, *_), _ = pool.receive()
@@ -77,14 +85,14 @@ class Experience:
             Context(settings.env, settings.games, opening, *draws, budget, rank, gather)
         )
         bonuses = module.configure_bonuses() | ({"bonus": settings.bonus} if settings.bonus else {})
-        self.stream = ReplayStream(
-            Collector(pool, policy, settings.explorer, bonuses),
-            Replay(settings.replay, settings.hash_count, extra_fields(settings.env["fields"])),
-            settings.batch_size,
-            rng,
-            updates,
-            settings.updates_per_epoch,
-        )
+        collector = Collector(pool, policy, settings.explorer, bonuses)
+        shared = (collector, rng, updates, settings.updates_per_epoch)
+        if isinstance(module, OnPolicy) and settings.rollout_steps:
+            self.stream = RolloutStream(module, acting, settings.rollout_steps, *shared)
+        else:
+            fields = extra_fields(settings.env["fields"])
+            replay = Replay(settings.replay, settings.hash_count, fields)
+            self.stream = ReplayStream(replay, settings.batch_size, *shared)
         self._playing = True
         if own:
             self.stream.restore(own, is_copy)

@@ -62,7 +62,7 @@ class StreamLoop(Callback):
     def on_train_batch_start(
         self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int
     ) -> None:
-        lightning.set_batch_size(trainer, len(batch.ids))
+        lightning.set_batch_size(trainer, batch.size)
 
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int

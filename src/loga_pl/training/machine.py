@@ -8,7 +8,7 @@ from pytorch_lightning import Trainer
 from pytorch_lightning.callbacks import GradientAccumulationScheduler
 
 from loga_pl.errors import UserError
-from loga_pl.networks import DRRN
+from loga_pl.networks import QNetwork
 from loga_pl.networks.kernels import library
 from loga_pl.processes import (
     cores_per_rank,
@@ -82,9 +82,7 @@ def set_threads(kernels: int | None, own: int) -> None:
 def _runs_on_kernels(trainer: Trainer) -> bool:
     """Whether all of the module's weights are in networks that the CPU kernels compute."""
     module = trainer.lightning_module
-    networks = [each for each in module.modules() if isinstance(each, DRRN)]
-    covered = {
-        w for each in networks if library.handles(each.output.weight) for w in each.parameters()
-    }
+    networks = [each for each in module.modules() if isinstance(each, QNetwork)]
+    covered = {weight for each in networks if each.on_kernels for weight in each.parameters()}
     on_cpu = trainer.strategy.root_device.type == "cpu" and trainer.precision == "32-true"
     return on_cpu and covered >= set(module.parameters())

@@ -8,17 +8,16 @@ from typing import Any
 import yaml
 
 from loga_pl.checkpoint import DATA, FORMAT, KEY, stored_config
-from loga_pl.config_files import flatten, shapes_results, shipped
+from loga_pl.config_files import MODIFIED, flatten, shapes_results, shipped
 from loga_pl.errors import UserError
 from loga_pl.games.catalog import Story
-from loga_pl.training.settings import MODIFIED
 from loga_pl.versions import code_version
 
 # What the weights were trained on and for. Nothing that loads them can change these.
 FIXED_BY_WEIGHTS = ("model.network", "data.state_hash", "data.fields")
 # A change half way would leave scores that belong to neither protocol, or state that fits no part.
 FIXED_BY_RUN = (
-    "seed_everything", "data.game_seed", "data.step_limit", "data.action_set",
+    "seed_everything", "data.game_seed", "data.step_limit", "data.action_set", "data.invalid_limit",
     "data.explorer.class_path", "data.bonus.class_path", "optimizer.class_path",
 )  # fmt: skip
 

@@ -3,6 +3,7 @@
 import copy
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from pytorch_lightning import Trainer
@@ -16,12 +17,11 @@ from pytorch_lightning.callbacks import (
 )
 
 from loga_pl.algorithms.base import LINKED, Algorithm
-from loga_pl.config_files import flatten, read_yaml, shipped
+from loga_pl.config_files import MODIFIED, flatten, read_yaml, recipes_of, shipped
 from loga_pl.errors import UserError
 from loga_pl.specs import class_path
 from loga_pl.training import lightning
 
-MODIFIED = "-modified"
 # A run may change these and keep its agent's and its recipe's name.
 FREE = (
     "agent", "recipe", "trainer.max_steps", "trainer.val_check_interval", "data.validation.greedy",
@@ -32,15 +32,20 @@ NO_PLUG_INS = {
     **dict.fromkeys(("model.td_target", "model.extra_losses", "optimizer", "lr_scheduler")),
     **dict.fromkeys(("data.fields", "data.explorer", "data.bonus")),
 }
+# And a shipped recipe.
+USUAL = {"data.replay.best_rule": "ties", "data.rollout_steps": None, "data.invalid_limit": None}
 
 
-def honest_label(label: str, kind: str, settings: Mapping[str, Any]) -> str:
+def honest_label(
+    label: str, known: Mapping[str, Path], implied: Mapping[str, Any], settings: Mapping[str, Any]
+) -> str:
     """A shipped agent's or recipe's name, marked if the run departs from what it sets."""
     if not re.fullmatch(r"\w[\w.+-]*", label):
         raise UserError(f"'{label}' cannot name a folder. Use letters, digits and . _ + -")
-    if label not in shipped(kind):
+    if label not in known:
         return label
-    defined = (NO_PLUG_INS if kind == "agents" else {}) | flatten(read_yaml(shipped(kind)[label]))
+    defined = flatten(read_yaml(known[label]))
+    defined = {k: v for k, v in implied.items() if f"{k}.class_path" not in defined} | defined
     now = {name: None if value == [] else value for name, value in flatten(settings).items()}
     same = all(now.get(name) == value for name, value in defined.items() if name not in FREE)
     filled_in = any(name.startswith(f"{empty}.") for empty in defined for name in now)
@@ -103,8 +108,9 @@ def run_settings(
         "recipe": "default",
         **copy.deepcopy(rest),
     }
-    settings["agent"] = honest_label(settings["agent"], "agents", settings)
+    recipes = recipes_of(settings["agent"].removesuffix(MODIFIED))
+    settings["agent"] = honest_label(settings["agent"], shipped("agents"), NO_PLUG_INS, settings)
     if changes_weights and settings["agent"] in shipped("agents"):
         settings["agent"] += MODIFIED
-    settings["recipe"] = honest_label(settings["recipe"], "recipes", settings)
+    settings["recipe"] = honest_label(settings["recipe"], recipes, USUAL, settings)
     return settings

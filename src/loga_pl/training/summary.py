@@ -59,6 +59,7 @@ def summarize(trainer: Trainer, data: GameData, ended: str | None) -> dict[str, 
         "protocol": {
             "env_steps": step_budget(trainer, data),
             **{key: data.env_settings[key] for key in ("step_limit", "action_set", "game_seed")},
+            **({"invalid_limit": limit} if (limit := data.env_settings["invalid_limit"]) else {}),
             "validation_episodes": data.validation.episodes,
             "validation_greedy": data.validation.greedy,
         },

@@ -53,8 +53,11 @@ def play_episodes(
         seeds = spec.seeds[first : first + GAMES_AT_ONCE]
         games = dict(enumerate(Actor(spec._replace(seeds=seeds)).games, first))
         rngs = {i: np.random.default_rng([spec.seeds[i], 1]) for i in games}
+        memories: dict[int, np.ndarray | None] = dict.fromkeys(games)
         while games:
             seen = [game.last.observation for game in games.values()]
+            seen = algorithm.remember(seen, [memories[i] for i in games])
+            memories = {i: each.memory for i, each in zip(games, seen, strict=True)}
             commands = algorithm.act(seen, [rngs[i] for i in games], greedy)
             for (i, game), command in zip(list(games.items()), commands, strict=True):
                 if give_up():

@@ -8,10 +8,10 @@
 typedef struct { float *input, *hidden, *input_bias, *hidden_bias; } Weights; /* as in nn.GRU */
 
 typedef struct {
-    i64 d, groups, vocabulary;
+    i64 d, e, groups, vocabulary; /* d and e are the widths of a state and of a word */
     const i64 *node_bounds, *input_bounds, *parent, *input, *word; /* tree.py's PrefixTree */
     i64 zero_roots;
-    float *x;        /* [vocabulary, d] */
+    float *x;        /* [vocabulary, e] */
     float *h;        /* [nodes, d], with the roots given */
     float *gates;    /* [nodes, 4d] reset, keep, W_hn h + b_hn and the fresh state, or NULL */
     float *d_out, *d_x, *d_roots; /* for the backward pass; d_roots is NULL with zero_roots */
@@ -80,7 +80,7 @@ static Rows own_inputs(const GRUs *p, i64 group, float *data, i64 step) {
 }
 
 static Rows own_words(const GRUs *p, i64 group) {
-    return (Rows){p->x, p->d, p->word + p->input_bounds[group]};
+    return (Rows){p->x, p->e, p->word + p->input_bounds[group]};
 }
 
 typedef struct {
@@ -121,13 +121,13 @@ static void forward_grove(const void *problem, i64 task, float *scratch) {
 }
 
 KERNEL(gru_forward, GRUs) {
-    i64 d = p->d;
+    i64 d = p->d, e = p->e;
     Forward pass = {p, divide(work, p), BORROW(float, p->input_bounds[p->groups] * 3 * d)};
     Product inputs[p->groups];
     for (i64 g = 0; g < p->groups; g++) {
-        Rows weight = rows_at(p->weights[g].input, d), bias = rows_at(p->weights[g].input_bias, 0);
+        Rows weight = rows_at(p->weights[g].input, e), bias = rows_at(p->weights[g].input_bias, 0);
         Rows own = own_inputs(p, g, pass.inputs, 3 * d);
-        inputs[g] = (Product){p->input_bounds[g + 1] - p->input_bounds[g], 3 * d, d,
+        inputs[g] = (Product){p->input_bounds[g + 1] - p->input_bounds[g], 3 * d, e,
                               own_words(p, g), weight, 1, bias, own};
     }
     multiply(work, p->groups, inputs);
@@ -191,7 +191,7 @@ static void backward_grove(const void *problem, i64 task, float *scratch) {
 
 /* Nodes that no gradient reaches, such as those read only for TD targets, are skipped. */
 KERNEL(gru_backward, GRUs) {
-    i64 d = p->d, roots = p->node_bounds[0], nodes = p->node_bounds[p->groups];
+    i64 d = p->d, e = p->e, roots = p->node_bounds[0], nodes = p->node_bounds[p->groups];
     Backward b = {p, divide(work, p), BORROW(float, nodes * d), BORROW(float, nodes * 4 * d),
                   FILLED(i64, nodes, 0)};
     share(work, backward_grove, &b, b.forest.count, BLOCK * d + packed_size(3 * d, d));
@@ -202,7 +202,7 @@ KERNEL(gru_backward, GRUs) {
 
     i64 inputs = p->input_bounds[p->groups], count = 0;
     i64 *live = BORROW(i64, nodes), *above = BORROW(i64, nodes), *input = BORROW(i64, nodes);
-    float *d_inputs = BORROW(float, inputs * 3 * d), *d_words = BORROW(float, inputs * d);
+    float *d_inputs = BORROW(float, inputs * 3 * d), *d_words = BORROW(float, inputs * e);
     Gradient layers[2 * p->groups];
     Product words[p->groups];
     for (i64 g = 0; g < p->groups; g++) {
@@ -217,14 +217,14 @@ KERNEL(gru_backward, GRUs) {
         layers[g] =
             (Gradient){3 * d, d, count - first, d_hidden, before, to.hidden, to.hidden_bias};
         layers[p->groups + g] =
-            (Gradient){3 * d, d, own, d_own, own_words(p, g), to.input, to.input_bias};
-        words[g] = (Product){own, d, 3 * d, d_own, rows_at(p->weights[g].input, d), 0, ZEROS,
-                             own_inputs(p, g, d_words, d)};
+            (Gradient){3 * d, e, own, d_own, own_words(p, g), to.input, to.input_bias};
+        words[g] = (Product){own, e, 3 * d, d_own, rows_at(p->weights[g].input, e), 0, ZEROS,
+                             own_inputs(p, g, d_words, e)};
     }
     Rows d_gates = {b.d_gates, 4 * d, live}, sums = rows_at(d_inputs, 3 * d);
     sum_rows(work, count, d_gates, input, inputs, 2 * d, sums);
     sum_rows(work, count, corner(d_gates, 0, 3 * d), input, inputs, d, corner(sums, 0, 2 * d));
     weight_gradients(work, 2 * p->groups, layers);
     multiply(work, p->groups, words);
-    sum_rows(work, inputs, rows_at(d_words, d), p->word, p->vocabulary, d, rows_at(p->d_x, d));
+    sum_rows(work, inputs, rows_at(d_words, e), p->word, p->vocabulary, e, rows_at(p->d_x, e));
 }

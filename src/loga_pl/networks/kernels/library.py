@@ -14,15 +14,18 @@ from loga_pl import native
 
 BUILD = {"AVX512": "avx512", "AVX2": "avx2"}.get(torch.backends.cpu.get_cpu_capability(), "any")
 
+MULTIPLE = 16  # of every width that a kernel is given
+
 Field = Tensor | np.ndarray | int | None
 
 threads: int | None = None
 """How many the kernels use; None for as many as torch does."""
 
 
-def handles(weight: Tensor) -> bool:
-    """Whether the kernels can run a layer that has this [..., size] weight."""
-    return weight.is_cpu and weight.dtype == torch.float32 and weight.shape[-1] % 16 == 0
+def handles(weight: Tensor, padded: bool = False) -> bool:
+    """Whether the kernels can run a layer that has this [..., size] weight, or can if `padded`."""
+    fits = padded or weight.shape[-1] % MULTIPLE == 0
+    return weight.is_cpu and weight.dtype == torch.float32 and fits
 
 
 def machine_word(value: Field) -> int:
