@@ -65,6 +65,15 @@ def small(folder, steps, *more):
     ]
 
 
+def small_baseline(agent, folder, steps, *more):
+    """The same for `mprc-dqn`, or for `kg-a2c`, which has no replay."""
+    flags, own = small(folder, steps, f"--config={agent}"), "--model.td_target.copy_every=4"
+    if agent == "kg-a2c":
+        flags = [flag for flag in flags if "replay" not in flag and "batch_size" not in flag]
+        own = "--data.rollout_steps=3"
+    return [*flags, own, *more]
+
+
 def resume(folder, steps, *more):
     return ["fit", f"--ckpt_path={folder}/last.ckpt", f"--trainer.max_steps={steps}", *more]
 

@@ -82,7 +82,9 @@ def test_a_rollout_has_no_lag_and_carries_its_memory_into_the_next():
 
 def test_it_composes_commands_as_often_as_its_policy_says_and_only_from_the_mask():
     module = played.actor_critic(dropout=0)
-    moves = (t for each in next(played.rollouts(module, steps=30)).stretches for t in each.transitions)
+    moves = (
+        t for each in next(played.rollouts(module, steps=30)).stretches for t in each.transitions
+    )
     seen = next(t.before for t in moves if any(action.objects for action in t.before.actions))
     grammar = read_grammar(seen.fields["vocabulary"])
     with torch.no_grad():

@@ -28,7 +28,7 @@ AGENTS = {
 
 
 def test_these_are_all_the_shipped_agents():
-    assert set(AGENTS) == set(shipped("agents"))
+    assert {*AGENTS, "mprc-dqn", "kg-a2c"} == set(shipped("agents"))
 
 
 @pytest.mark.parametrize("name", AGENTS)

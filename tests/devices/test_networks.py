@@ -6,14 +6,25 @@ import torch
 
 from loga_pl.networks import DRRN, attention, transfer
 from loga_pl.networks.transfer import ship, to_device
-from tests import made_up
+from tests import made_up, played
+from tests.algorithms import test_a2c
 from tests.devices.pretend import DEVICE
+from tests.networks import test_reader
 from tests.networks.equations import NETWORKS, check_step
 
 
 @pytest.mark.parametrize("kind", NETWORKS)
 def test_a_step_follows_the_equations(device, kind):
     check_step(kind, DEVICE, batch=made_up.transitions(0, 8, NETWORKS[kind]["hash_count"]))
+
+
+def test_mprc_dqn_follows_its_plain_version(device):
+    test_reader.check_update(test_reader.module_of(), played.transitions(20)[::5], DEVICE)
+
+
+def test_kg_a2c_follows_its_plain_version(device):
+    module = played.actor_critic()
+    test_a2c.check_update(module, test_a2c.second_rollout(module), DEVICE)
 
 
 def test_attention_in_more_blocks_than_are_planned_ahead(device, monkeypatch):

@@ -11,7 +11,7 @@ from loga_pl.checkpoint import KEY, read_checkpoint
 from loga_pl.cli.fit import FitCLI
 from tests.cli.test_frontier import FRONTIER
 from tests.devices.pretend import DEVICE
-from tests.programs import assert_same_run, here, resume, small
+from tests.programs import assert_same_run, here, resume, small, small_baseline
 from tests.test_docs import FILES
 
 # Tensors of a subclass cannot be viewed in inference mode if they were made outside it.
@@ -33,6 +33,23 @@ def test_each_kind_of_network_fits_resumes_exactly_and_validates(device, tmp_pat
     fit_resume_and_validate(tmp_path / "halves", "-c", agent)
     assert here(*small(tmp_path / "straight", 8, NO_INFERENCE_MODE, "-c", agent)) == 0
     assert_same_run(tmp_path / "straight", tmp_path / "halves")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("agent", ["mprc-dqn", "kg-a2c"])
+def test_a_baseline_fits_resumes_exactly_and_validates(device, tmp_path, agent):
+    flags = [NO_INFERENCE_MODE, "--config=paper", "--data.validation.episodes=1"]
+    flags += ["--data.step_limit=2", "--data.num_envs=2", "--trainer.limit_val_batches=0"]
+    flags += {"mprc-dqn": ["--model.network.most_tokens=9"], "kg-a2c": ["--data.invalid_limit=3"]}[
+        agent
+    ]
+    halves, straight = tmp_path / "halves", tmp_path / "straight"
+    assert here(*small_baseline(agent, halves, 2, *flags)) == 0
+    assert here(*resume(halves, 5)) == 0
+    assert here("validate", f"--ckpt_path={halves}/last.ckpt", NO_INFERENCE_MODE) == 0
+    assert here(*small_baseline(agent, straight, 5, *flags)) == 0
+    assert read_checkpoint(halves / "last.ckpt")[KEY]["accelerator"] == DEVICE.type
+    assert_same_run(straight, halves)
 
 
 @pytest.mark.slow

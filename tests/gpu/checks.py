@@ -16,6 +16,9 @@ from loga_pl.networks import attention
 from loga_pl.networks.kernels import library
 from loga_pl.networks.transfer import Download
 from loga_pl.training.ranks import gather
+from tests import played
+from tests.algorithms import test_a2c
+from tests.networks import test_reader
 from tests.networks.equations import NETWORKS, check_step, long_transitions
 from tests.programs import ROOT, assert_same_run, curves, here, resume, small, start, summary
 
@@ -27,9 +30,8 @@ os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
 
 @pytest.fixture(autouse=True)
 def exact_torch_path(monkeypatch):
-    monkeypatch.setattr(
-        library, "handles", lambda weight, padded=False: False
-    )  # if the CPU stands in
+    # For when the CPU stands in.
+    monkeypatch.setattr(library, "handles", lambda weight, padded=False: False)
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     yield
     torch.use_deterministic_algorithms(False)  # a Trainer leaves it on
@@ -44,6 +46,12 @@ def test_a_step_follows_the_equations(kind, autocast):
 def test_long_texts_in_many_blocks_at_an_odd_width(monkeypatch):
     monkeypatch.setattr(attention, "TOKENS_AT_ONCE", 400)
     check_step("log", DEVICE, size=25, batch=long_transitions())
+
+
+def test_the_baselines_follow_their_plain_versions():
+    test_reader.check_update(test_reader.module_of(), played.transitions(20)[::5], DEVICE)
+    module = played.actor_critic()
+    test_a2c.check_update(module, test_a2c.second_rollout(module), DEVICE)
 
 
 def test_a_download_waits_for_the_work_before_it():

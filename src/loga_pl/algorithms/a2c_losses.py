@@ -73,7 +73,7 @@ def slot_shares(slots: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """[2, steps] for each slot, 1 over the number of that step's commands that fill it, or 0."""
     filled = slots > np.arange(2)[:, None]
     counts = np.stack([np.bincount(steps, row)[steps] for row in filled])
-    return (filled / np.maximum(counts, 1)).astype(np.float32)
+    return np.asarray(filled / np.maximum(counts, 1), np.float32)
 
 
 def log_chance(logits: Tensor, chosen: np.ndarray, allowed: np.ndarray | None = None) -> Tensor:

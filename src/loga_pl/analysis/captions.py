@@ -7,7 +7,7 @@ from statistics import fmean
 from loga_pl.analysis.cells import rows_of
 from loga_pl.analysis.experiments import Experiment
 from loga_pl.analysis.metrics import AVG
-from loga_pl.analysis.published import PAPER_GAMES, PAPER_STEPS, departures
+from loga_pl.analysis.published import BASELINES, PAPER_GAMES, PAPER_STEPS, departures
 from loga_pl.analysis.records import UNRECORDED
 from loga_pl.analysis.settings import differences
 from loga_pl.analysis.wording import count, steps_text
@@ -26,8 +26,11 @@ def protocol_text(experiment: Experiment) -> str:
     else:
         steps = f"{'up to ' * any(run.stopped for run in experiment.runs)}{budget:,} game steps"
     seeds = {"None": "the standard game seed", "random": "random game seeds"}
+    episodes = f"{protocol['step_limit']}-step episodes"
+    if limit := protocol.get("invalid_limit"):
+        episodes = f"episodes of {protocol['step_limit']} valid steps or {limit} invalid in a row"
     return (
-        f"Recipe {protocol['recipe']}, {steps}, {protocol['step_limit']}-step episodes, "
+        f"Recipe {protocol['recipe']}, {steps}, {episodes}, "
         f"{protocol['action_set']} actions, {seeds.get(str(seed), f'game seed {seed}')}."
     )
 
@@ -112,12 +115,21 @@ def _stopping(experiment: Experiment) -> Iterator[str]:
 
 
 def _paper(experiment: Experiment) -> Iterator[str]:
-    if any(cell.paper is not None for (cell,) in rows_of(experiment, [AVG])):
+    shown = {cell.agent for (cell,) in rows_of(experiment, [AVG]) if cell.paper is not None}
+    if shown - set(BASELINES):
         yield (
             f"The paper's figures are means of three runs of {PAPER_STEPS:,} game steps, with "
             "100-step episodes, Jericho's own valid actions and a fixed game seed."
         )
-    elif set(experiment.games) & set(PAPER_GAMES) and (why := departures(experiment.protocol)):
+    if "log" in shown:
+        yield (
+            "The figures beside log are of its authors' code, which has log-joint's one hash where "
+            "log has the two of Eq. 6."
+        )
+    for agent in (agent for agent in BASELINES if agent in shown):
+        yield f"The paper's figures for {agent} are of its own authors' code and budget."
+    why = departures(experiment.protocol, experiment.agents[0])
+    if not shown and set(experiment.games) & set(PAPER_GAMES) and why:
         yield f"The paper's figures are not shown, since it did not use {' or '.join(why)}."
 
 

@@ -14,7 +14,15 @@ import numpy as np
 
 from loga_pl.analysis.experiments import Experiment
 from loga_pl.analysis.metrics import AVG, WINDOW, Metric
-from loga_pl.analysis.published import NORMALISED, PAPER_MAXIMA, departures, published
+from loga_pl.analysis.published import (
+    BASELINES,
+    NORMALISED,
+    PAPER_MAXIMA,
+    PAPER_STEPS,
+    departures,
+    published,
+    row_of,
+)
 from loga_pl.analysis.records import Run
 from loga_pl.analysis.statistics import Estimate, difference, estimate, interquartile_mean
 
@@ -108,7 +116,7 @@ class Cell:
     @property
     def paper(self) -> float | None:
         """The published figure, if we have a score too, and on the paper's task."""
-        if not self._scores or departures(self.experiment.protocol):
+        if not self._scores or departures(self.experiment.protocol, self.agent):
             return None
         if any(run.game_max_score != PAPER_MAXIMA.get(run.game) for run in self.runs):
             return None  # a story of the user's may share a name with one of the paper's
@@ -118,13 +126,24 @@ class Cell:
         shares = [value / PAPER_MAXIMA[game] for game, value in found.items() if value is not None]
         return fmean(shares) if len(shares) == len(found) else None
 
+    @property
+    def paper_steps(self) -> int | None:
+        """The budget behind that figure, where the paper states it."""
+        return None if self.paper is None or self.agent in BASELINES else PAPER_STEPS
+
     def lead_over(self, agent: str) -> Lead | None:
         """In one game. None unless both agents have a score."""
         rival = replace(self, agent=agent)
         if not (self._samples and rival._samples):
             return None
         (ours,), (theirs,) = self._samples, rival._samples
-        paper = None if self.paper is None or rival.paper is None else self.paper - rival.paper
+        paper = None
+        if (
+            self.paper is not None
+            and rival.paper is not None
+            and row_of(agent) != row_of(self.agent)
+        ):
+            paper = self.paper - rival.paper
         return Lead(difference(ours, theirs), paper, rival)
 
     def curves(self, column: str) -> tuple[np.ndarray, np.ndarray] | None:

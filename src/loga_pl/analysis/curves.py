@@ -115,8 +115,9 @@ def draw_curves(experiment: Experiment, by: str, stem: Path) -> None:
     if paired:
         first, (_, other), *_ = keys.items()
         keys = dict([first, ("the agent in the title", other)])
-    if any(cell.paper is not None for cells in layout for cell in cells):
-        label = f"the paper's {metric.label}, after {PAPER_STEPS:,} steps"
+    if compared := [cell for cells in layout for cell in cells if cell.paper is not None]:
+        known = all(cell.paper_steps for cell in compared)
+        label = f"the paper's {metric.label}" + f", after {PAPER_STEPS:,} steps" * known
         keys[label] = Line2D([], [], color=_COLOURS[0] if len(agents) == 1 else "grey", ls=":")
     columns = min(3, len(layout))
     rows, width = math.ceil(len(layout) / columns), max(7, 3.6 * columns)

@@ -13,6 +13,7 @@ from loga_pl.analysis.metrics import METRICS
 from loga_pl.analysis.records import STOPS, read_runs, select
 from loga_pl.analysis.scores import intervals, paper_tables, spreads
 from loga_pl.analysis.spreadsheet import spreadsheet
+from loga_pl.analysis.table_one import CAPTION, table_one
 from loga_pl.analysis.tables import Table, markdown_text
 from loga_pl.files import write_atomically
 
@@ -100,6 +101,7 @@ class Report:
     ) -> None:
         runs, self.unreadable = read_runs(root)
         experiments = group(select(runs, games, agents), pool)
+        self.table_one = table_one(experiments)
         self.sections = [
             Section(
                 number,
@@ -118,11 +120,14 @@ class Report:
         parts = [PREFACE]
         if rows := [list(run) for run in self.unreadable]:
             parts.append(Table("Unreadable runs, left out", ["Run", "Why"], rows, 2).markdown())
+        if self.table_one:
+            parts += ["## Across experiments", CAPTION, *(t.markdown() for t in self.table_one)]
         parts += [part for section in self.sections for part in section.markdown()]
         return "\n\n".join(parts) + "\n"
 
     def latex(self) -> str:
-        tables = [t.latex(" ".join(s.caption)) for s in self.sections for t in s.scores]
+        tables = [table.latex(CAPTION) for table in self.table_one]
+        tables += [t.latex(" ".join(s.caption)) for s in self.sections for t in s.scores]
         return "\n\n".join(["% Needs \\usepackage{booktabs,adjustbox}", *tables]) + "\n"
 
     def csv(self) -> str:

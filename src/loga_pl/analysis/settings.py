@@ -17,7 +17,11 @@ _AGENT = (
     "lr_scheduler",
 )  # fmt: skip
 # What a config that predates these settings means.
-_IMPLIED = (("model.class_path", "loga_pl.LoGModule"), ("data.state_hash.joint", False))
+_IMPLIED = (
+    ("model.class_path", "loga_pl.LoGModule"),
+    ("data.state_hash.joint", False),
+    ("data.replay.best_rule", "ties"),
+)
 
 
 class Settings(NamedTuple):

@@ -7,7 +7,6 @@ from loga_pl.analysis.captions import origins, pooled
 from loga_pl.analysis.cells import Cell, rows_of
 from loga_pl.analysis.experiments import Experiment
 from loga_pl.analysis.metrics import AVG, METRICS
-from loga_pl.analysis.published import PAPER_STEPS
 from loga_pl.analysis.statistics import Estimate
 from loga_pl.analysis.tables import csv_text
 
@@ -18,7 +17,7 @@ COLUMNS = (
     "validation", "validation_low", "validation_high", "paper_avg", "paper_max", "paper_env_steps",
     "max_low", "max_high", "avg_std", "max_std", "validation_std", "avg_episodes", "judged_by",
     "validation_greedy", "stopped_early", "played_min", "played_max", "in_sample", "oracle", "code",
-    "accelerator", "story", "pooled",
+    "accelerator", "story", "pooled", "invalid_limit",
 )  # fmt: skip
 
 
@@ -36,7 +35,7 @@ def _row(cells: Sequence[Cell]) -> dict[str, Any]:
         "agent": avg.agent,
         "seeds": avg.seeds,
         "left_out": avg.left_out,
-        "paper_env_steps": None if avg.paper is None else PAPER_STEPS,
+        "paper_env_steps": avg.paper_steps,
         "avg_episodes": avg.episodes,
         "judged_by": experiment.judged_by.column,
         "stopped_early": len(avg.stopped),

@@ -62,7 +62,7 @@ class CarriedText(nn.Module):
         like: Tensor,
     ) -> Plan:
         fields = [seen.fields for run in runs for seen in run]
-        rows, words, lengths, known = [], [], [], 0
+        rows, words, lengths, known = [], [], list[int](), 0
         for name in FIELDS:
             tokens = [last_tokens(each[name]) for each in fields]
             ids, own = distinct(np.concatenate(tokens))

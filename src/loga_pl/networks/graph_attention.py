@@ -24,9 +24,14 @@ class Graph(NamedTuple):
     edges: np.ndarray  # [2, edges] the source and the target, as indices into `nodes`
 
 
+@lru_cache(maxsize=1 << 14)
+def _node(name: str) -> int:
+    return stable_hash(name) % NODES
+
+
 @lru_cache(maxsize=1 << 12)
 def read_graph(text: str) -> Graph:
-    edges = {tuple(stable_hash(name) % NODES for name in edge) for edge in read_edges(text)}
+    edges = {(_node(source), _node(target)) for source, target in read_edges(text)}
     nodes, ends = distinct(np.array(sorted(edges), np.int64).reshape(-1, 2).T)
     return Graph(nodes, ends)
 

@@ -145,7 +145,9 @@ def from_config(*configs: str | os.PathLike[str], **settings: Any) -> tuple[Any,
     data = dict(settings.get("data", {}))
     if "updates_per_epoch" in data:
         settings |= {"trainer.val_check_interval": data.pop("updates_per_epoch"), "data": data}
-    layers = Layers([*read_configs([*map(os.fspath, configs)]), specs.describe(settings)])
+    layers = Layers(
+        [*read_configs([os.fspath(name) for name in configs]), specs.describe(settings)]
+    )
     parser = ConfigParser()
     parser.add_argument("--config", action="config")
     parser.add_argument("--seed_everything", type=int, default=default_seed())
