@@ -136,8 +136,10 @@ def nodes_of(*rollouts: Rollout) -> list[int]:
     return sorted({node for each in graphs for node in each.nodes.tolist()})
 
 
-def losses(module: KGA2C, rollout: Rollout, nodes: list[int]) -> dict[str, Tensor]:
-    net, stretches = module.network, rollout.stretches
+def losses(
+    module: KGA2C, rollout: Rollout, nodes: list[int], net: ActorCritic | None = None
+) -> dict[str, Tensor]:
+    net, stretches = net or module.network, rollout.stretches
     zeros = torch.zeros(4 * net.size)
     carried = [zeros if s.memory is None else torch.from_numpy(s.memory) for s in stretches]
     steps = []

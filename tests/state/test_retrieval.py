@@ -32,3 +32,9 @@ def retrieved(*steps):
 )
 def test_the_looks_that_it_brings_back(steps, looks):
     assert retrieved(*steps) == looks
+
+
+def test_it_can_keep_only_the_start_of_a_look():
+    builder = Retrieval(most_words=3)
+    found = [builder.update(View("", "", "Hall\nA long, bare hall.", 0, None, {})) for _ in "ab"]
+    assert found[1]["retrieved_newer"] == "Hall A long,"

@@ -17,13 +17,16 @@ model:
   discount: 0.9
   reward_exponent: 0.0 # only a reward's sign
   temperature: 0.0 # greedy
-  novelty: 0.0
+  novelty: 0.3
 data:
   num_envs: 16
   batch_size: 32
+  fields:
+    init_args:
+      most_words: 8 # of each retrieved look
   explorer:
     init_args:
-      decay: 10000.0 # game steps
+      decay: 3000.0 # game steps
       floor: 0.05
   replay:
     capacity: 20000 # two queues of 10,000

@@ -21,6 +21,9 @@ model:
 data:
   num_envs: 1
   batch_size: 64
+  fields:
+    init_args:
+      most_words: null # whole looks
   explorer:
     init_args:
       decay: 10000.0 # game steps

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from loga_pl.errors import require_within
 from loga_pl.state.base import ObservationBuilder, View
 
 RETRIEVED = 2
@@ -13,12 +14,17 @@ class Retrieval(ObservationBuilder):
     An object is active at a step if a valid action names it. Each active object brings the last
     earlier step at which it was active, and the latest two of these steps are kept. If there are
     fewer, the most recent other steps make up the number.
+
+    Args:
+        most_words: Keep only this many of a past look's words, from the first; null for all.
     """
 
     names = ("retrieved_older", "retrieved_newer")
     needs_actions = True
 
-    def __init__(self) -> None:
+    def __init__(self, most_words: int | None = None) -> None:
+        require_within("data.fields.most_words", 1 if most_words is None else most_words, 1, 10_000)
+        self.most_words = most_words
         self.reset()
 
     def reset(self) -> None:
@@ -32,7 +38,7 @@ class Retrieval(ObservationBuilder):
         while len(steps) < min(RETRIEVED, now):
             steps.add(next(others))
         looks = [""] * RETRIEVED + [self._looks[step] for step in sorted(steps)]
-        self._looks.append(view.look)
+        self._looks.append(" ".join(view.look.split()[: self.most_words]))
         self._last_active |= dict.fromkeys(sorted(active), now)
         return dict(zip(self.names, looks[-RETRIEVED:], strict=True))
 
