@@ -56,9 +56,9 @@ def test_a_baseline_fits_resumes_exactly_and_validates(device, tmp_path, agent):
 def test_the_frontier_and_its_final_imitation(device, tmp_path, monkeypatch):
     learn, taught = q_learning.learn_by_heart, []
 
-    def watched(network, examples, learning_rate):
+    def watched(network, examples, learning_rate, most_norm):
         before = network.output.weight.cpu()
-        learn(network, examples, 0.02)
+        learn(network, examples, 0.02, most_norm)
         taught.append(not torch.equal(before, network.output.weight.cpu()))
 
     monkeypatch.setattr(q_learning, "learn_by_heart", watched)

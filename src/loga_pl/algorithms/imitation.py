@@ -39,7 +39,9 @@ def _loss_of(network: QNetwork, examples: Sequence[Example]) -> tuple[Tensor, Te
     return imitation_loss(network, network.encode(layout.inputs()), choices)
 
 
-def learn_by_heart(network: QNetwork, examples: Sequence[Example], learning_rate: float) -> None:
+def learn_by_heart(
+    network: QNetwork, examples: Sequence[Example], learning_rate: float, most_norm: float | None
+) -> None:
     """Imitate until each example's command has the greatest Q. If it has already, do nothing."""
     weights = [weight for weight in network.parameters() if weight.requires_grad]
     optimizer = torch.optim.Adam(weights, max(learning_rate, LEAST_RATE))
@@ -58,7 +60,7 @@ def learn_by_heart(network: QNetwork, examples: Sequence[Example], learning_rate
             gradients = torch.autograd.grad(loss, weights, allow_unused=True)
             for weight, gradient in zip(weights, gradients, strict=True):
                 weight.grad = gradient
-            nn.utils.clip_grad_norm_(weights, 5.0)
+            nn.utils.clip_grad_norm_(weights, most_norm or torch.inf)
             optimizer.step()
             losses[ids] = each.cpu().numpy()
     optimizer.zero_grad()

@@ -114,7 +114,7 @@ class LoGModule(Algorithm):
         return [boltzmann(q, self.temperature) for q in values], self.curiosity * curiosity
 
     def imitate(self, examples: Sequence[Example]) -> None:
-        learn_by_heart(self.network, examples, self.learning_rate)
+        learn_by_heart(self.network, examples, self.learning_rate, self.gradient_clip_val)
 
     def configure_bonuses(self) -> dict[str, Bonus]:
         return {"novelty": Novelty(self.novelty)}

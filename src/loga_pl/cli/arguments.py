@@ -21,6 +21,8 @@ class Parser(argparse.ArgumentParser):
         args, unknown = self.parse_known_args(argv)
         if unknown:
             name = unknown[0].partition("=")[0]
+            if not name.startswith("-"):
+                raise UserError(f"'{unknown[0]}' is one argument too many. See {self.prog} --help.")
             raise UserError(
                 f"Unknown flag '{name}'.{did_you_mean(name, self._option_string_actions)}"
             )

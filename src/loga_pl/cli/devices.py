@@ -8,9 +8,13 @@ from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from lightning_fabric.plugins.environments.slurm import SLURMEnvironment
 from lightning_fabric.plugins.environments.torchelastic import TorchElasticEnvironment
 
+from loga_pl.errors import UserError
+
 
 def accelerator(wanted: object) -> object:
     """Lightning's `auto` would also pick Apple's MPS or a TPU, where nothing has been checked."""
+    if wanted in ("cuda", "gpu") and not (torch.cuda.is_available() or torch.mps.is_available()):
+        raise UserError(f"trainer.accelerator is {wanted}, and torch finds no GPU. Set it to cpu.")
     if wanted != "auto":
         return wanted
     return "cuda" if torch.cuda.is_available() else "cpu"

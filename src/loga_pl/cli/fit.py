@@ -48,15 +48,21 @@ class FitCLI(LoGCLI):
             budget = data.story.training_steps or DEFAULT_BUDGET
             each = data.steps_an_update * trainer.world_size
             lightning.set_max_steps(trainer, max(1, budget // each))
-        lightning.callbacks(trainer).insert(0, LambdaCallback(setup=self._setup))
+        lightning.callbacks(trainer).insert(
+            0, LambdaCallback(setup=self._setup, on_train_start=self._start)
+        )
 
     def _setup(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
         # A user's callback may look for the folder's logger in its own `setup`.
         self.folder.setup(trainer, module, stage)
         if trainer.is_global_zero:
             machine = self.datamodule.machine
-            each = f"{machine.threads} thread(s) and {machine.workers} actor process(es)"
-            print(f"Training on {machine.device_name}, with {each} a device", flush=True)
+            each = f"data.threads {machine.threads}, data.workers {machine.workers}"
+            print(f"Training on {machine.device_name} ({each})", flush=True)
+
+    def _start(self, trainer: Trainer, module: LightningModule) -> None:
+        if trainer.is_global_zero and trainer.global_step:
+            print(f"Going on from update {trainer.global_step:,}", flush=True)
 
 
 def main(argv: list[str]) -> int:
