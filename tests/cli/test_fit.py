@@ -205,6 +205,7 @@ def test_bad_config_files_name_the_cause(tmp_path, refused, text, named):
         ("fit --ckpt_path nowhere/last.ckpt", ["nowhere/last.ckpt"]),
         ("validate --ckpt_path last", ["No checkpoint at last"]),
         ("validate", ["--ckpt_path"]),
+        ("report runs more", ["'more'", "too many"]),
         ("play --ckpt best.ckpt", ["--ckpt'", "--ckpt_path"]),
     ],
 )
