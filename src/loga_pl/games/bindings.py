@@ -52,6 +52,12 @@ class Frotz:
         """The reply to the last command."""
         return self._text.value.decode("latin-1")
 
+    def is_victory(self, reply: str) -> bool:
+        """Whether Jericho takes `reply` to announce a win."""
+        last, self._text.value = self._text.value, reply.encode("latin-1", "replace")[:8191]
+        won, self._text.value = self._library.victory(), last
+        return bool(won)
+
     def player(self) -> int:
         if profile := self._story.profile:
             return profile.player_object

@@ -53,6 +53,11 @@ class Scene:
         return self.status == Status.ENDED
 
     @property
+    def won(self) -> bool:
+        """The game has ended in victory, rather than by a death or by quitting."""
+        return self.ended and self.emulator.is_victory(self)
+
+    @property
     def faulted(self) -> bool:
         """The command hung or halted, so the state is still the one before it."""
         return self.status >= Status.FAULT
@@ -193,6 +198,12 @@ class Emulator:
             return bytes(table) + b"".join(ram[at : at + 2] for at in watched)
         lib.machine_load(self.machine, scene.state)
         return self.frotz.world_state()
+
+    def is_victory(self, ending: Scene) -> bool:
+        """A story with a profile is won at its maximum score, or by Inform's usual banner."""
+        if self.story.profile:
+            return ending.score >= self.story.max_score or "*** You have won ***" in ending.text
+        return self.frotz.is_victory(ending.text)
 
     @property
     def faults(self) -> int:
