@@ -53,6 +53,57 @@ def test_a_suite_game_is_known_by_its_bytes_under_any_name(suite, tmp_path, monk
     assert sum(env.step(c)[1] for c in ["north", "north", "up", "take egg"]) == 5
 
 
+def blorb(*chunks):
+    """A Blorb file with an index, a picture of odd length, and then `chunks`."""
+    chunks = [(b"RIdx", bytes(4)), (b"PNG ", b"ZCOD!"), *chunks]
+    body = b"".join(kind + len(d).to_bytes(4) + d + bytes(len(d) % 2) for kind, d in chunks)
+    return b"FORM" + (4 + len(body)).to_bytes(4) + b"IFRS" + body
+
+
+def test_every_suite_game_is_known_however_it_is_padded_or_wrapped(suite, tmp_path):
+    for name in catalog.suite():
+        usual = find_game(name)
+        bare = usual.file.data[: usual.file.length]
+        for data in (bare, bare + b"\x1a" * 100, bare + bytes(2**19), blorb((b"ZCOD", bare))):
+            (tmp_path / "game.dat").write_bytes(data)
+            story = find_game(tmp_path / "game.dat")
+            assert (story.name, story.fingerprint) == (name, usual.fingerprint)
+            assert story.path.read_bytes() == story.file.data == usual.file.data
+
+
+@pytest.mark.parametrize("name", ["Zork1.zblorb", "zork1.zlb", "zork1.blb", "zork"])
+def test_a_wrapped_suite_game_scores_and_shares_saved_episodes(suite, tmp_path, monkeypatch, name):
+    usual = TextGameEnv("zork1")
+    (tmp_path / name).write_bytes(blorb((b"ZCOD", usual.story.file.data[:85_000])))
+    monkeypatch.setenv("LOGA_PL_GAMES", str(tmp_path))
+    env = TextGameEnv("zork1" if "." in name else tmp_path / name)
+    assert env.reset() == usual.reset()
+    assert sum(env.step(c)[1] for c in ["north", "north", "up", "take egg"]) == 5
+    usual.load_state_dict(env.state_dict())
+    assert usual.step("down")[0] == env.step("down")[0]
+
+
+def test_a_bare_story_is_preferred_to_the_blorb_file_of_its_sounds(suite, tmp_path, monkeypatch):
+    shutil.copy(suite / "lurking.z3", tmp_path)
+    (tmp_path / "lurking.blb").write_bytes(blorb())
+    monkeypatch.setenv("LOGA_PL_GAMES", str(tmp_path))
+    assert find_game("lurking").path == tmp_path / "lurking.z3"
+
+
+def test_a_cache_that_cannot_be_written_is_named(suite, tmp_path, monkeypatch):
+    (tmp_path / "long.z5").write_bytes((suite / "zork1.z5").read_bytes() + b"\0")
+    monkeypatch.setenv("LOGA_PL_CACHE", str(tmp_path / "long.z5"))
+    with pytest.raises(UserError, match=r"Cannot write .*LOGA_PL_CACHE"):
+        find_game(tmp_path / "long.z5")
+
+
+def test_ones_own_story_may_be_wrapped(tmp_path):
+    own_story(tmp_path, blorb((b"ZCOD", STORY))).rename(tmp_path / "mine.zblorb")
+    env = TextGameEnv(tmp_path / "mine.zblorb")
+    assert env.story.fingerprint == FINGERPRINT
+    assert env.reset() == TextGameEnv().reset()
+
+
 def test_an_unknown_name_gets_near_matches():
     with pytest.raises(UserError, match=r"Unknown game 'zrok1'.*Did you mean zork1"):
         find_game("zrok1")
@@ -66,6 +117,12 @@ def test_an_unknown_name_gets_near_matches():
         (STORY[:20000], "is truncated"),
         (b"Call me Ishmael. " * 100, "not a Z-machine story"),
         (b"\5" + bytes(5000), "not a Z-machine story"),
+        (b"Glul" + bytes(5000), "is a Glulx game"),
+        (blorb((b"GLUL", b"Glul")), "holds a Glulx game"),
+        (blorb(), "Blorb file with no story"),
+        (blorb((b"ZCOD", STORY))[:20000], "is truncated"),
+        (blorb((b"ZCOD", STORY[:20000])), "is truncated"),
+        (blorb((b"ZCOD", b"Call me Ishmael.")), "not a Z-machine story"),
         (b"\6" + STORY[1:], "version 6"),
         (STORY[:9000] + b"damage" + STORY[9006:], "is damaged"),
         (patched(int.from_bytes(STORY[6:8]), b"\x8c\xff\xff"), "hangs, halts or quits"),

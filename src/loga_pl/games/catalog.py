@@ -4,12 +4,15 @@ import csv
 import json
 import logging
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from uuid import uuid4
 
 from loga_pl.errors import UserError, did_you_mean
+from loga_pl.files import naming_file
 from loga_pl.games.profile import Profile, find_profile, read_profile
 from loga_pl.games.storyfile import StoryFile
 
@@ -18,7 +21,9 @@ SUITE_URL = (
     "https://raw.githubusercontent.com/BYU-PCCL/z-machine-games/"
     "bfd7544aa1f50549fc327bd4eb3bc8144bfd80ea/jericho-game-suite/"
 )
-_EXTENSIONS = (".z3", ".z4", ".z5", ".z8")
+# In order of preference: a Blorb file beside a bare story may hold only its pictures and sounds.
+_EXTENSIONS = (".z3", ".z4", ".z5", ".z8", ".zblorb", ".zlb", ".blorb", ".blb")
+_PAGE_BYTES, _ZORK_BYTES = 512, 92_160
 
 log = logging.getLogger(__name__)
 
@@ -29,13 +34,14 @@ class Story:
 
     name: str
     path: Path
+    """For a story that Jericho reads, a file with exactly the bytes of `file`."""
     max_score: int
     checksum: str
     spec: str
     """What `find_game` needs to find it again, from any working directory."""
     file: StoryFile = field(repr=False)
     profile: Profile | None = field(repr=False)
-    """None for a suite game, which Jericho's bindings describe."""
+    """None for a suite game, which Jericho's bindings describe, and for one left undescribed."""
     profile_path: Path | None = field(default=None, repr=False)
 
     @property
@@ -83,7 +89,7 @@ def cache_folder() -> Path:
 def canonical_name(name: str) -> str:
     """`name` in lower case and without a story file's extension."""
     name = name.lower()
-    return name[:-3] if name.endswith(_EXTENSIONS) else name
+    return name.rpartition(".")[0] if name.endswith(_EXTENSIONS) else name
 
 
 def find_game(name_or_path: str | os.PathLike[str]) -> Story:
@@ -104,6 +110,20 @@ def find_game(name_or_path: str | os.PathLike[str]) -> Story:
         return _open(found, spec=str(found))
     hint = did_you_mean(name, [*suite(), *bundled()]) or " `loga-pl games` lists the games."
     raise UserError(f"Unknown game {given!r}: no game has that name, and no file.{hint}")
+
+
+def open_any(path: Path) -> Story:
+    """The story in any file that Jericho would open, whether or not its score can be read."""
+    path = path.absolute()
+    file = StoryFile.read(path, lenient=True)
+    if story := _suite_story(path, str(path), file):
+        return story
+    try:
+        find_profile(path)
+    except UserError:
+        checksum = sha256(file.data).hexdigest()
+        return Story(path.stem, _bare_file(path, file), 0, checksum, str(path), file, None)
+    return _open(path, str(path))
 
 
 def on_disk(game: SuiteGame) -> Path | None:
@@ -136,24 +156,59 @@ def _in_games_folder(name: str) -> Path | None:
     folder = Path(setting).expanduser().absolute()
     if not folder.is_dir():
         raise UserError(f"LOGA_PL_GAMES names {folder}, which is not a folder.")
-    stories = (path for path in sorted(folder.glob("*")) if path.suffix.lower() in _EXTENSIONS)
-    return next((path for path in stories if path.stem.lower() == name), None)
+    files = {path.name.lower(): path for path in sorted(folder.glob("*"), reverse=True)}
+    return next((files[name + suffix] for suffix in _EXTENSIONS if name + suffix in files), None)
 
 
 def _open(path: Path, spec: str, expected: SuiteGame | None = None) -> Story:
     file = StoryFile.read(path)
-    checksum = sha256(file.data).hexdigest()
-    if expected and checksum != expected.checksum:
+    story = _suite_story(path, spec, file)
+    if expected and not (story and story.checksum == expected.checksum):
         raise UserError(
             f"{path} is not the release of {expected.name} that Jericho can score. "
             "Move it away, and the right one will be downloaded."
         )
-    if not path.suffix:
-        # Frotz crashes on a name without one.
-        raise UserError(f"{path} needs an extension: rename it {path.name}.z{file.version}.")
-    for game in suite().values():
-        if game.checksum == checksum:
-            return Story(game.name, path, game.max_score, checksum, spec, file, None)
-    profile_path = find_profile(path)
+    if story:
+        return story
+    checksum, profile_path = sha256(file.data).hexdigest(), find_profile(path)
     profile = read_profile(profile_path, file)
     return Story(path.stem, path, profile.max_score, checksum, spec, file, profile, profile_path)
+
+
+def _suite_story(path: Path, spec: str, file: StoryFile) -> Story | None:
+    """The suite's game in `file`, padded as in the suite: Jericho knows it by its every byte."""
+    games = {game.checksum: game for game in suite().values()}
+    for data in _paddings(file):
+        if game := games.get(sha256(data).hexdigest()):
+            file = StoryFile(data)
+            path = _bare_file(path, file)
+            return Story(game.name, path, game.max_score, game.checksum, spec, file, None)
+    return None
+
+
+def _paddings(file: StoryFile) -> Iterator[bytes]:
+    """The story as it is, and then in each way that the suite pads one."""
+    yield file.data
+    yield (unpadded := file.data[: file.length])
+    yield (in_pages := unpadded + bytes(-len(unpadded) % _PAGE_BYTES))
+    yield in_pages.ljust(_ZORK_BYTES, b"^")
+
+
+def _bare_file(path: Path, file: StoryFile) -> Path:
+    """A file that Jericho can read `file` from: `path` if it will do, or else one in the cache."""
+    # Frotz crashes on a name without an extension.
+    if path.suffix and _holds(path, file.data):
+        return path
+    folder = cache_folder().absolute() / "unpacked" / sha256(file.data).hexdigest()[:16]
+    bare = folder / f"{path.stem}.z{file.version}"
+    if not _holds(bare, file.data):
+        partial = folder / f".{uuid4().hex}"  # Other processes may be writing the same file.
+        with naming_file(f"{bare} (LOGA_PL_CACHE names another folder)"):
+            folder.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(file.data)
+            partial.replace(bare)
+    return bare
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data

@@ -5,9 +5,12 @@ from functools import cached_property
 from pathlib import Path
 
 from loga_pl.errors import UserError
+from loga_pl.games.blorb import read_story
 
 HEADER_BYTES = 64
-_LENGTH_UNIT = {3: 2, 4: 4, 5: 4, 8: 8}
+VERSIONS = (3, 4, 5, 8)
+"""Those that our own instruction loop runs."""
+_LENGTH_UNIT = {1: 2, 2: 2, 3: 2, 4: 4, 5: 4, 6: 8, 7: 8, 8: 8}
 _LARGEST = 512 * 1024
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _ALPHABETS = _LETTERS + _LETTERS.upper() + " \n0123456789.,!?_#'\"/\\-:()"
@@ -20,36 +23,45 @@ class StoryFile:
     data: bytes
 
     @classmethod
-    def read(cls, path: Path) -> "StoryFile":
-        """Raises `UserError` for any file that would make the emulator exit the process."""
+    def read(cls, path: Path, lenient: bool = False) -> "StoryFile":
+        """Raises `UserError` for any file that would make the emulator exit the process.
+
+        `lenient` lets pass what Jericho does: any version, and a wrong checksum.
+        """
         if path.is_dir():
             raise UserError(f"{path} is a folder, not a story file.")
         if not path.is_file():
             raise UserError(f"There is no story file at {path}.")
         try:
             with path.open("rb") as file:
-                story = cls(file.read(_LARGEST + 1))
+                story = cls(read_story(file, _LARGEST + 1))
         except OSError as error:
             raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-        if problem := story._problem():
+        if len(story.data) > _LARGEST >= story.length:
+            story = cls(story.data[: story.length])
+        if problem := story._problem(lenient):
             raise UserError(f"{path} {problem}.")
         return story
 
-    def _problem(self) -> str | None:
+    def _problem(self, lenient: bool) -> str | None:
         data = self.data
         if not data:
             return "is empty"
-        if not 1 <= self.version <= 8 or len(data) > _LARGEST:
+        if data.startswith(b"Glul"):
+            return "is a Glulx game, not a Z-machine story"
+        if self.version not in _LENGTH_UNIT or len(data) > _LARGEST:
             return "is not a Z-machine story file"
         if len(data) < HEADER_BYTES:
             return f"is truncated: it has only {len(data)} bytes"
-        if self.version not in _LENGTH_UNIT:
+        if self.version not in VERSIONS and not lenient:
             return f"is Z-machine version {self.version}; versions 3, 4, 5 and 8 can be played"
-        length = self.word(0x1A) * _LENGTH_UNIT[self.version] or len(data)
+        length, start = self.length, self.start_address
+        if self.version == 6:
+            start = 4 * start + 8 * self.word(0x28)
         in_memory = (self.word(0x0A), self.globals_address)
         if not (
             all(HEADER_BYTES <= address < self.memory_bytes for address in in_memory)
-            and self.memory_bytes <= self.start_address < length - 1
+            and self.memory_bytes <= start < length - 1
             and HEADER_BYTES <= self.word(0x08) < length
             and self.globals_address + 6 <= self.memory_bytes  # The three of the status line.
             and self.word(0x36) + 8 <= length  # Frotz reads this table as it opens the file.
@@ -59,7 +71,7 @@ class StoryFile:
             return "has its bytes swapped, by its own header"
         if len(data) < length:
             return f"is truncated: it has {len(data)} of its {length} bytes"
-        if self.word(0x1C) not in (0, sum(data[HEADER_BYTES:length]) % 0x10000):
+        if not lenient and self.word(0x1C) not in (0, sum(data[HEADER_BYTES:length]) % 0x10000):
             return "is damaged: its bytes do not match the checksum in its header"
         return None
 
@@ -69,6 +81,11 @@ class StoryFile:
     @property
     def version(self) -> int:
         return self.data[0]
+
+    @property
+    def length(self) -> int:
+        """Whatever lies beyond this is padding, which no interpreter reads."""
+        return self.word(0x1A) * _LENGTH_UNIT.get(self.version, 0) or len(self.data)
 
     @property
     def made_by_inform(self) -> bool:
