@@ -120,7 +120,7 @@ def test_a_synonym_is_found_however_the_command_is_typed(suite, command):
 
 @pytest.mark.parametrize(
     "command",
-    ["north\0south", "north\n", "caf\xe9", "\\help", "n" * 150, "n" * 10**6, None, ["north"]],
+    ["north\0south", "north\nsouth", "caf\xe9", "\\help", "n" * 150, "n" * 10**6, None, ["north"]],
     ids=lambda command: ascii(command)[:16],
 )
 def test_synonym_refuses_what_step_refuses(command):
