@@ -1,11 +1,16 @@
 """`TextGameEnv` as its users meet it."""
 
+import copy
+import json
 import pickle
 import random
+import shutil
 import subprocess
 import sys
+import zlib
 
 import gymnasium as gym
+import jericho
 import pytest
 from gymnasium.utils.env_checker import check_env
 
@@ -14,7 +19,7 @@ from loga_pl import TextGameEnv
 from loga_pl.errors import UserError
 from loga_pl.games import saved
 from loga_pl.hashing import stable_hash
-from loga_pl.state import StateHash, TrueRoomGraph
+from loga_pl.state import ObservationBuilder, StateHash, TrueRoomGraph
 
 ID = "loga_pl/TextGame-v0"
 
@@ -200,6 +205,110 @@ def test_a_plugged_in_hash_is_used_and_checked():
     wrong.size = 2
     with pytest.raises(UserError, match=r"LastReply\.update must return 2"):
         TextGameEnv(state_hash=wrong).reset()
+
+
+class Steps(StateHash):
+    """It has no `state_dict`, and gives another answer each time that it is asked."""
+
+    size, count = 1, 0
+
+    def update(self, view):
+        self.count += 1
+        return (self.count,)
+
+
+class LastCommand(ObservationBuilder):
+    names = ("command",)
+
+    def update(self, view):
+        return {"command": str(view.command)}
+
+
+def by_pickle(thing):
+    return pickle.loads(pickle.dumps(thing))
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, by_pickle])
+def test_a_duplicate_goes_on_alike_and_apart(duplicate):
+    def opened():
+        env = TextGameEnv(game_seed="random", step_limit=9, state_hash=Steps())
+        env.reset(seed=3)
+        return env, env.step("north")[4]["valid_actions"]
+
+    (env, valid), (untouched, _) = opened(), opened()
+    twin, expected = duplicate(env), wander([untouched], [valid], 30, seed=0)
+    assert (twin.finder is env.finder) == (duplicate is copy.copy)
+    assert wander([twin], [valid], 30, seed=0) == expected
+    assert wander([env], [valid], 30, seed=0) == expected
+    assert env.state_dict() == twin.state_dict() == untouched.state_dict()
+    assert duplicate(TextGameEnv()).reset() == TextGameEnv().reset()
+
+
+def test_a_pickle_plays_on_in_a_fresh_process_without_the_storys_file(suite, request, tmp_path):
+    env = TextGameEnv(shutil.copy(suite / "zork1.z5", tmp_path), game_seed="random")
+    valid = [env.reset(seed=0)[1]["valid_actions"]]
+    wander([env], valid, 40, seed=0)
+    sent, expected = pickle.dumps((env, valid)), wander([env], valid, 80, seed=1)
+    (tmp_path / "zork1.z5").unlink()
+    code = """
+import pickle, sys
+from tests.envs.test_text_game import wander
+env, valid = pickle.load(sys.stdin.buffer)
+pickle.dump(wander([env], valid, 80, seed=1), sys.stdout.buffer)
+"""
+    command, root = [sys.executable, "-c", code], request.config.rootpath
+    assert pickle.loads(subprocess.check_output(command, input=sent, cwd=root)) == expected
+
+
+@pytest.mark.parametrize("plug_ins", [{}, {"state_hash": Steps(), "fields": LastCommand()}])
+def test_a_loaded_episode_can_be_observed_without_changing_it(plug_ins):
+    env, other = TextGameEnv(**plug_ins), TextGameEnv(**plug_ins)
+    with pytest.raises(gym.error.ResetNeeded):
+        env.observe()
+    assert env.reset() == env.observe()
+    for command in ["north", "west", "east", "down"]:
+        obs, *_, info = env.step(command)
+        other.load_state_dict(state := env.state_dict())
+        assert other.observe() == other.observe() == (obs, info)
+        assert other.state_dict() == state
+    assert other.finder.stats()["calls"] == 0
+
+
+def test_observing_finds_the_actions_that_a_skim_or_an_older_save_left_out():
+    env, other = TextGameEnv(), TextGameEnv()
+    env.reset(), other.reset()
+    obs, *_, info = env.step("north")
+    assert other.skim("north")[4]["valid_actions"] == []
+    assert other.observe() == (obs, info)
+
+    header, _, raw = zlib.decompress(env.state_dict()).partition(b"\n")
+    fields = json.loads(header)
+    with pytest.raises(UserError, match="damaged"):
+        other.load_state_dict(saved.pack("episode", fields | {"shown": [[], {}, 5, False]}, raw))
+    del fields["shown"]
+    other.load_state_dict(saved.pack("episode", fields, raw))
+    assert other.observe() == (obs, info)
+
+
+def test_won_tells_a_win_from_a_death(suite):
+    env = TextGameEnv("detective")
+    assert env.reset()[1]["won"] is False
+    walkthrough = jericho.FrotzEnv(str(env.story.path)).get_walkthrough()
+    results = [env.skim(command) for command in walkthrough]
+    assert [r[4]["won"] for r in results] == [r[2] for r in results] == [False] * 50 + [True]
+    env = TextGameEnv()
+    env.reset(), env.step("north")
+    _, _, terminated, _, info = env.step("down")
+    assert (terminated, info["won"]) == (True, False)
+
+
+@pytest.mark.parametrize("typed", ["north\n", "north\r\n", " north \n\n", "\n\tnorth", "\n"])
+def test_blanks_and_line_ends_around_a_command_are_harmless(typed):
+    env, other = (TextGameEnv(fields=LastCommand()) for _ in range(2))
+    env.reset(), other.reset()
+    assert env.synonym(typed, ["north"]) == (typed.strip() or None)
+    assert env.step(typed) == other.step(typed.strip())
+    assert env.state_dict() == other.state_dict()
 
 
 @pytest.mark.parametrize("game", ["balances", "enchanter", "hhgg", "murdac", "snacktime", "zork2"])

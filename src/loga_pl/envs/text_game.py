@@ -6,12 +6,14 @@ import os
 import string
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import gymnasium as gym
 import numpy as np
 
 from loga_pl.envs.experience import TEXT_FIELDS
+from loga_pl.envs.plug_ins import fields_of, hashes_of, is_whole
+from loga_pl.envs.shown import Shown
 from loga_pl.envs.text_space import GameText
 from loga_pl.errors import UserError
 from loga_pl.games import saved
@@ -19,7 +21,6 @@ from loga_pl.games.catalog import find_game
 from loga_pl.games.emulator import Emulator, Scene
 from loga_pl.games.finder import Finder, check_action_set
 from loga_pl.state import LocationGraph, ObservationBuilder, StateHash, View
-from loga_pl.state.base import EpisodeMemory, TextProbe
 
 Texts = dict[str, str]
 Info = dict[str, Any]
@@ -27,6 +28,8 @@ Bookmark = tuple[bytes, tuple[LocationGraph, StateHash | None, ObservationBuilde
 
 _MAX_SEED = 2**31 - 1
 _DEFAULT_HASH = LocationGraph()
+_NO_EPISODE = "No episode is in progress: call reset() first."
+_MEMORIES = ("_graph", "state_hash", "_builder")
 
 log = logging.getLogger(__name__)
 
@@ -82,6 +85,7 @@ class TextGameEnv(gym.Env[Texts, str]):
         self._graph = self.state_hash if type(self.state_hash) is LocationGraph else LocationGraph()
         self._np_random = self._np_random_seed = None
         self._scene: Scene | None = None
+        self._shown: Shown | None = None
         self._steps = 0
         self._over = True
 
@@ -117,15 +121,13 @@ class TextGameEnv(gym.Env[Texts, str]):
 
     def synonym(self, command: str, among: Sequence[str]) -> str | None:
         """The first of `among` that would change the world here just as `command` would."""
-        if self._scene is None:
-            raise gym.error.ResetNeeded("No episode is in progress: call reset() first.")
-        effect, *effects = self._scene.effects_of([command, *among])
+        effect, *effects = self._present().effects_of([*map(_trim, [command, *among])])
         return among[effects.index(effect)] if effect and effect in effects else None
 
     def _play(self, action: str, search: bool) -> tuple[Texts, float, bool, bool, Info]:
         if self._over or self._scene is None:
-            raise gym.error.ResetNeeded("No episode is in progress: call reset() first.")
-        emulator, before = self.finder.emulator, self._scene
+            raise gym.error.ResetNeeded(_NO_EPISODE)
+        emulator, before, action = self.finder.emulator, self._scene, _trim(action)
         scene = emulator.play(before, action)
         if fault := scene.faulted:
             log.debug("%r hung or halted %s; the episode is truncated", action, self.story.name)
@@ -137,51 +139,58 @@ class TextGameEnv(gym.Env[Texts, str]):
         observation, info = self._observe(scene, action, fault, search)
         return observation, float(scene.score - before.score), scene.ended, truncated, info
 
-    def _observe(self, scene: Scene, command: str, fault: bool, search: bool) -> tuple[Texts, Info]:
+    def observe(self) -> tuple[Texts, Info]:
+        """What the last `reset` or `step` returned of the present state, even after a load."""
+        scene, shown = self._present(), self._shown
+        if shown is None:  # An older save did not keep it.
+            return copy.copy(self)._observe(scene, "", fault=False, search=True)
+        view = self._view(scene, "")
+        self._graph.update(view)  # It saves no location, and learns nothing from a second look.
+        if scene.playable and not shown.actions:
+            self._shown = shown = shown._replace(actions=self.finder.actions(scene))
+        return self._report(scene, view, shown)
+
+    def _present(self) -> Scene:
+        if self._scene is None:
+            raise gym.error.ResetNeeded(_NO_EPISODE)
+        return self._scene
+
+    def _view(self, scene: Scene, command: str) -> View:
         feedback = scene.text.strip()
         # A finished game answers everything with "RESTART, RESTORE or QUIT".
         inventory = scene.after("inventory").text.strip() if scene.playable else ""
         look = scene.after("look").text.strip() if scene.playable else ""
-        view = View(feedback, inventory, look, scene.score, scene, self.finder.directions, command)
+        return View(feedback, inventory, look, scene.score, scene, self.finder.directions, command)
+
+    def _observe(self, scene: Scene, command: str, fault: bool, search: bool) -> tuple[Texts, Info]:
+        view, fields = self._view(scene, command), {}
         hashes = self._graph.update(view)
         if self.state_hash is not self._graph:
-            hashes = self._custom_hashes(view)
-        room, nearby = self._graph.location
+            hashes = hashes_of(self.state_hash, view)
         actions = self.finder.actions(scene) if search and scene.playable else ()
+        if self._builder:
+            view = replace(view, actions=actions) if self.always_searches else view
+            fields = fields_of(self._builder, view)
+        self._shown = Shown(hashes, fields, actions, fault)
+        return self._report(scene, view, self._shown)
+
+    def _report(self, scene: Scene, view: View, shown: Shown) -> tuple[Texts, Info]:
+        room, nearby = self._graph.location
         info = {
             "score": scene.score,
-            "valid_actions": list(map(str, actions)),
-            "actions": actions,
+            "won": scene.won,
+            "valid_actions": list(map(str, shown.actions)),
+            "actions": shown.actions,
             "location_hash": self._graph.location_hash,
             "map_hash": self._graph.map_hash,
-            "state_hashes": hashes,
+            "state_hashes": shown.hashes,
             "state_hash_label": self.state_hash.label if self.state_hash else "no hash",
             "room": room,
             "exits": tuple((way, to if isinstance(to, str) else to[0]) for way, to in nearby),
-            "emulator_fault": fault,
+            "emulator_fault": shown.fault,
         }
-        texts = {"feedback": feedback, "inventory": inventory, "look": look}
-        if self._builder:
-            view = replace(view, actions=actions) if self.always_searches else view
-            texts |= self._custom_fields(self._builder, view)
-        return texts, info
-
-    def _custom_fields(self, builder: ObservationBuilder, view: View) -> Texts:
-        texts = dict(builder.update(_view_for(builder, view)))
-        if texts.keys() != set(builder.names) or not all(type(t) is str for t in texts.values()):
-            name = type(builder).__name__
-            raise UserError(f"{name}.update must return a text for each of {builder.names}.")
-        return texts
-
-    def _custom_hashes(self, view: View) -> tuple[int, ...]:
-        if self.state_hash is None:
-            return ()
-        hashes = tuple(self.state_hash.update(_view_for(self.state_hash, view)))
-        size = self.state_hash.size
-        if len(hashes) != size or not all(_is_whole(h, -(2**63), 2**63 - 1) for h in hashes):
-            name = type(self.state_hash).__name__
-            raise UserError(f"{name}.update must return {size} 64-bit integers, not {hashes}.")
-        return tuple(map(int, hashes))
+        texts = {"feedback": view.feedback, "inventory": view.inventory, "look": view.look}
+        return texts | shown.fields, info
 
     def render(self) -> Any:
         return self._scene.text.strip() if self.render_mode and self._scene else None
@@ -201,6 +210,7 @@ class TextGameEnv(gym.Env[Texts, str]):
         fields = {
             "story": self.story.checksum,
             "scene": scene and [scene.text, scene.status],
+            "shown": self._shown and self._shown.plain(),
             "steps": self._steps,
             "over": self._over,
             "generator": generator and [self._np_random_seed, generator.bit_generator.state],
@@ -213,8 +223,7 @@ class TextGameEnv(gym.Env[Texts, str]):
 
     def load_state_dict(self, data: bytes) -> None:
         """Raises `UserError`, and changes nothing, if `data` is damaged."""
-        names = ("_graph", "state_hash", "_builder")
-        before = vars(self) | copy.deepcopy({name: getattr(self, name) for name in names})
+        before = vars(self) | self._copies(*_MEMORIES)
         try:
             self._load(data)
         except (LookupError, TypeError, ValueError) as error:
@@ -229,6 +238,7 @@ class TextGameEnv(gym.Env[Texts, str]):
             raise UserError(f"The saved episode is of another story than {self.story.name}.")
         scene = fields["scene"]
         self._scene = scene and self.finder.emulator.restore(bytes(state), *scene)
+        self._shown = Shown.restore(fields["shown"]) if fields.get("shown") else None
         self._steps, self._over = fields["steps"], fields["over"]
         self._np_random = self._np_random_seed = None
         if fields["generator"]:
@@ -240,13 +250,37 @@ class TextGameEnv(gym.Env[Texts, str]):
         if self._builder:
             self._builder.load_state_dict(fields["builder"])
 
+    def _copies(self, *names: str) -> dict[str, Any]:
+        return copy.deepcopy({name: getattr(self, name) for name in names})
+
+    def __copy__(self) -> Self:
+        """A sibling that goes on from this moment."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self) | self._copies(*_MEMORIES, "_np_random"))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For `pickle` and `deepcopy`. The finder's memory goes too, so the twin plays alike."""
+        scene, finder = self._scene, self.finder
+        return vars(self) | {
+            "finder": (finder.action_set, finder.state_dict()),
+            "_scene": scene and (scene.state, scene.text, scene.status),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        (action_set, memory), scene = state["finder"], state["_scene"]
+        self.finder = Finder(Emulator(self.story), action_set)
+        self._scene = scene and self.finder.emulator.restore(*scene)
+        self.finder.load_state_dict(memory)
+
 
 def check_env_settings(game_seed: Any, step_limit: Any, action_set: Any) -> None:
-    if game_seed not in (None, "random") and not _is_whole(game_seed, 0, _MAX_SEED):
+    if game_seed not in (None, "random") and not is_whole(game_seed, 0, _MAX_SEED):
         raise UserError(
             f"game_seed is None, 'random' or a number from 0 to {_MAX_SEED}, not {game_seed!r}."
         )
-    if not _is_whole(step_limit, 1, 2**63):
+    if not is_whole(step_limit, 1, 2**63):
         raise UserError(f"step_limit must be a whole number above 0, not {step_limit!r}.")
     check_action_set(action_set)
 
@@ -260,10 +294,9 @@ def extra_fields(builder: ObservationBuilder | None) -> tuple[str, ...]:
     return names
 
 
-def _view_for(memory: EpisodeMemory, view: View) -> View:
-    return view if memory.oracle else replace(view, probe=TextProbe(view.probe))
-
-
-def _is_whole(value: Any, low: int, high: int) -> bool:
-    whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
-    return whole and low <= int(value) <= high
+def _trim(command: str) -> str:
+    """Without the blanks and line ends around it. Spaces alone stay, since a menu may want one."""
+    if not isinstance(command, str):
+        return command  # The emulator names what is wrong with it.
+    trimmed = command.strip() or command.strip("\t\r\n")
+    return command if trimmed == command else trimmed

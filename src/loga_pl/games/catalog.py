@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from loga_pl.errors import UserError, did_you_mean
@@ -56,6 +57,12 @@ class Story:
     def training_steps(self) -> int | None:
         """The budget in game steps that the story's profile suggests."""
         return self.profile.training_steps if self.profile else None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle may be loaded where the file is not."""
+        vars(self).update(state)
+        if self.profile is None:
+            vars(self)["path"] = _bare_file(self.path, self.file)
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,9 @@ class StoryFile:
             return "is damaged: its bytes do not match the checksum in its header"
         return None
 
+    def __reduce__(self) -> tuple[type, tuple[bytes]]:
+        return type(self), (self.data,)
+
     def word(self, address: int) -> int:
         return int.from_bytes(self.data[address : address + 2])
 
