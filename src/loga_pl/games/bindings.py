@@ -38,10 +38,10 @@ class Frotz:
             self.standard_seed = story.profile.seed
             self.templates = [*story.profile.templates]
         else:
-            bindings = defines.BINDINGS_DICT[md5(data, usedforsecurity=False).hexdigest()]
+            bindings = defines.BINDINGS_DICT.get(md5(data, usedforsecurity=False).hexdigest(), {})
             self._rom, self._path = data, bytes(story.path)
-            self.standard_seed = bindings["seed"]
-            self.templates = TemplateActionGenerator(bindings).templates
+            self.standard_seed = bindings.get("seed", 1)
+            self.templates = TemplateActionGenerator(bindings).templates if bindings else []
 
     def setup(self, seed: int) -> None:
         """Start the story afresh."""
