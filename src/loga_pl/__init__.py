@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from loga_pl.algorithms.q_learning import LoGModule
+    from loga_pl.envs.frotz.env import FrotzEnv
     from loga_pl.envs.text_game import TextGameEnv
     from loga_pl.training.agent import Agent
     from loga_pl.training.config import from_config
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "FrotzEnv",
     "GameData",
     "LoGModule",
     "RunFolder",
@@ -26,6 +28,7 @@ __all__ = [
 # Imported on first use, so that `--help` and actor processes do not pay for torch.
 _HOMES = {
     "Agent": "training.agent",
+    "FrotzEnv": "envs.frotz.env",
     "GameData": "training.data",
     "LoGModule": "algorithms.q_learning",
     "RunFolder": "training.run_folder",

@@ -62,7 +62,7 @@ class Story:
         """A pickle may be loaded where the file is not."""
         vars(self).update(state)
         if self.profile is None:
-            vars(self)["path"] = _bare_file(self.path, self.file)
+            vars(self)["path"] = bare_file(self.path, self.file)
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ def open_any(path: Path) -> Story:
         find_profile(path)
     except UserError:
         checksum = sha256(file.data).hexdigest()
-        return Story(path.stem, _bare_file(path, file), 0, checksum, str(path), file, None)
+        return Story(path.stem, bare_file(path, file), 0, checksum, str(path), file, None)
     return _open(path, str(path))
 
 
@@ -188,7 +188,7 @@ def _suite_story(path: Path, spec: str, file: StoryFile) -> Story | None:
     for data in _paddings(file):
         if game := games.get(sha256(data).hexdigest()):
             file = StoryFile(data)
-            path = _bare_file(path, file)
+            path = bare_file(path, file)
             return Story(game.name, path, game.max_score, game.checksum, spec, file, None)
     return None
 
@@ -201,7 +201,7 @@ def _paddings(file: StoryFile) -> Iterator[bytes]:
     yield in_pages.ljust(_ZORK_BYTES, b"^")
 
 
-def _bare_file(path: Path, file: StoryFile) -> Path:
+def bare_file(path: Path, file: StoryFile) -> Path:
     """A file that Jericho can read `file` from: `path` if it will do, or else one in the cache."""
     # Frotz crashes on a name without an extension.
     if path.suffix and _holds(path, file.data):
