@@ -1,4 +1,4 @@
-"""What `FrotzEnv` asks of an emulator. An engine holds no game, so copies can share one."""
+"""What `FrotzEnv` asks of an emulator. An engine holds no game, so any number can share it."""
 
 import ctypes
 import threading

@@ -8,7 +8,7 @@ import random
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import lru_cache, wraps
+from functools import wraps
 from hashlib import md5
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
@@ -19,20 +19,18 @@ from jericho import DictionaryWord, UnsupportedGameWarning, ZObject
 from jericho.util import get_subtree
 
 from loga_pl.envs.frotz import commands
-from loga_pl.envs.frotz.engine import Engine
 from loga_pl.envs.frotz.moment import RAM, Moment, State, from_state, to_state
 from loga_pl.envs.frotz.objects import read_object, world_hash
+from loga_pl.envs.frotz.opening import kept_engine, open_engine
 from loga_pl.envs.frotz.own_engine import OwnEngine
-from loga_pl.envs.frotz.stock_engine import StockEngine
-from loga_pl.games import catalog
-from loga_pl.games.storyfile import VERSIONS
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 _ANY_SEED = -1
+_entropy = random.SystemRandom()  # A script's own random numbers are left as they were.
 
 
 def _exclusive(method: _Method) -> _Method:
-    """Copies share an engine, and may be used from different threads."""
+    """Environments of one story share an engine, and may be used from different threads."""
 
     @wraps(method)
     def locked(self: "FrotzEnv", *args: Any, **kwargs: Any) -> Any:
@@ -54,13 +52,12 @@ class FrotzEnv(jericho.FrotzEnv):  # type: ignore[misc]
         self.load(story_file, seed)
 
     def load(self, story_file: str | os.PathLike[str], seed: int | None = None) -> None:
-        given, story = os.fspath(story_file), _find(os.fspath(story_file))
-        if "_engine" not in vars(self) or self._engine.story != story:
-            self._engine: Engine = _engine_for(story)
-        engine = self._engine
+        given = os.fspath(story_file)
+        self._engine = engine = open_engine(given)
+        story = engine.story
         self.story_file = os.fsencode(given if Path(given).is_file() else story.path)
         self.is_fully_supported = engine.is_supported
-        self._bindings, self.act_gen = engine.bindings, engine.act_gen
+        self._bindings, self.act_gen = copy.deepcopy((engine.bindings, engine.act_gen))
         if not engine.is_supported:
             _unsupported(
                 f"Game '{given}' is not fully supported. Score, move, change detection will be "
@@ -100,7 +97,7 @@ class FrotzEnv(jericho.FrotzEnv):  # type: ignore[misc]
         return {"moves": self._moment.moves, "score": self._moment.score}
 
     def close(self) -> None:
-        """The emulator is freed with the last copy that uses it."""
+        """The emulator is freed with the last environment that uses it."""
 
     __del__ = close
 
@@ -142,7 +139,7 @@ class FrotzEnv(jericho.FrotzEnv):  # type: ignore[misc]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = memo[id(self)] = object.__new__(type(self))
-        shared = (self._engine, self._engine.act_gen, self._moment, self._last_move)
+        shared = (self._engine, self._moment, self._last_move)
         memo.update({id(each): each for each in shared})
         vars(twin).update(copy.deepcopy(vars(self), memo))
         return twin
@@ -151,7 +148,7 @@ class FrotzEnv(jericho.FrotzEnv):  # type: ignore[misc]
         return vars(self) | {"_engine": self._engine.story}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _engine=_shared_engine_for(state["_engine"]))
+        vars(self).update(state, _engine=kept_engine(state["_engine"]))
         self.set_state(self.get_state())
 
     @property
@@ -241,25 +238,8 @@ class FrotzEnv(jericho.FrotzEnv):  # type: ignore[misc]
         return super()._get_world_diff() if self._repeat_last_move() else ((),) * 4
 
     def _repeat_last_move(self) -> bool:
-        """Fills the library's log again, since trials and other copies write to it."""
+        """Fills the library's log again, since trials and other environments write to it."""
         return bool(self._last_move and not self._engine.play(*self._last_move).halted)
-
-
-def _find(given: str) -> catalog.Story:
-    if Path(given).is_file():
-        return catalog.open_any(Path(given))
-    if given.lower() in (*catalog.suite(), *catalog.bundled()):
-        return catalog.find_game(given)
-    raise FileNotFoundError(given)
-
-
-def _engine_for(story: catalog.Story) -> Engine:
-    return OwnEngine(story) if story.file.version in VERSIONS else StockEngine(story)
-
-
-# A worker that is sent one environment after another keeps its finder's memory.
-_shared_engine_for = lru_cache(maxsize=4)(_engine_for)
-_entropy = random.SystemRandom()  # A script's own random numbers are left as they were.
 
 
 def _unsupported(message: str) -> None:
