@@ -60,8 +60,9 @@ class Engine(ABC):
     @cached_property
     def dictionary(self) -> "ctypes.Array[Any]":
         path = bytes(bare_file(self.story.path, self.story.file))
-        words = (DictionaryWord * self.library.get_dictionary_word_count(path))()
-        self.library.get_dictionary(words, len(words))
+        count = self.library.get_dictionary_word_count(path)
+        words: ctypes.Array[Any] = (DictionaryWord * count)()
+        self.library.get_dictionary(words, count)
         self.library.ztools_cleanup()
         return words
 

@@ -134,21 +134,21 @@ class FrotzEnv(jericho.FrotzEnv):  # type: ignore[misc]
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        twin.__dict__.update(vars(self))
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = memo[id(self)] = object.__new__(type(self))
         shared = (self._engine, self._moment, self._last_move)
         memo.update({id(each): each for each in shared})
-        vars(twin).update(copy.deepcopy(vars(self), memo))
+        twin.__dict__.update(copy.deepcopy(vars(self), memo))
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_engine": self._engine.story}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _engine=kept_engine(state["_engine"]))
+        self.__dict__.update(state, _engine=kept_engine(state["_engine"]))
         self.set_state(self.get_state())
 
     @property
@@ -166,11 +166,12 @@ class FrotzEnv(jericho.FrotzEnv):  # type: ignore[misc]
         return super().get_object(obj_num)
 
     @_exclusive
-    def get_world_objects(self, clean: bool = False) -> "ctypes.Array[ZObject]":
+    def get_world_objects(self, clean: bool = False) -> Any:
+        """A ctypes array of `ZObject`, by number."""
         if (story := self._engine.story).profile:
             things = [*map(self.get_object, range(1, len(story.file.object_names)))]
             return (ZObject * (len(things) + 1))((), *things)
-        return cast("ctypes.Array[ZObject]", super().get_world_objects(clean))
+        return super().get_world_objects(clean)
 
     @_exclusive
     def get_world_state_hash(self) -> str:

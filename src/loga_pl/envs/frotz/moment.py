@@ -49,7 +49,7 @@ class Moment(NamedTuple):
 
 
 def next_opcode(snapshot: bytes, story: bytes) -> int:
-    return story[_REGISTERS.unpack_from(snapshot)[4]]
+    return story[int(_REGISTERS.unpack_from(snapshot)[4])]
 
 
 def to_state(moment: Moment, story: bytes) -> State:

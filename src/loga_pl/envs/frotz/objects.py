@@ -17,7 +17,7 @@ _ROW = np.dtype((np.void, ctypes.sizeof(ZObject)))
 
 def world_hash(objects: "ctypes.Array[Any]", special_ram: np.ndarray) -> str:
     """Jericho's hash. Nearly all of its time goes on spelling out objects that have not changed."""
-    rows = b", ".join(map(_spell_object, np.frombuffer(objects, _ROW).tolist()))
+    rows = b", ".join(map(_spell_object, np.frombuffer(bytes(objects), _ROW).tolist()))
     return md5(rows + _spell_ram(special_ram.tobytes()), usedforsecurity=False).hexdigest()
 
 
