@@ -16,6 +16,7 @@ from jericho.util import clean, recognized  # `jericho.util` itself is ctypes.ut
 from loga_pl.games.catalog import Story, bundled
 
 _NOP_THEN_READ = b"\xb4\xe4"
+_BINDINGS = 59  # The length of Jericho's tables of functions, which have one for each game.
 
 
 class Frotz:
@@ -43,20 +44,28 @@ class Frotz:
             self.standard_seed = bindings["seed"]
             self.templates = TemplateActionGenerator(bindings).templates
 
-    def setup(self, seed: int) -> None:
-        """Start the story afresh."""
+    def setup(self, seed: int, uncut: bool = False) -> None:
+        """Start the story afresh. With `uncut`, `text` is then all that the opening printed."""
+        cleaners = (ctypes.c_void_p * _BINDINGS).in_dll(self._library, "clean_observation_fns")
+        usual = cleaners[:]
+        if uncut:
+            cleaners[:] = usual[:1] * _BINDINGS  # The first, for unknown stories, cuts nothing.
         self._library.shutdown()
         self._library.setup(self._path, seed, self._rom, len(self._rom))
+        cleaners[:] = usual
 
     def text(self) -> str:
         """The reply to the last command."""
         return self._text.value.decode("latin-1")
 
+    def set_text(self, reply: str) -> None:
+        """Jericho reads endings, and some games' scores, from the last reply."""
+        self._text.value = reply.encode("latin-1", "replace")[: len(self._text) - 1]
+
     def is_victory(self, reply: str) -> bool:
         """Whether Jericho takes `reply` to announce a win."""
-        last, self._text.value = self._text.value, reply.encode("latin-1", "replace")[:8191]
-        won, self._text.value = self._library.victory(), last
-        return bool(won)
+        self.set_text(reply)
+        return bool(self._library.victory())
 
     def player(self) -> int:
         if profile := self._story.profile:

@@ -1,6 +1,7 @@
 """Play and try commands. A `Scene` is a moment of a game that nothing can change."""
 
 import ctypes
+import re
 import struct
 import weakref
 from collections.abc import Sequence
@@ -11,13 +12,18 @@ from loga_pl.errors import UserError
 from loga_pl.games import saved
 from loga_pl.games.bindings import Frotz
 from loga_pl.games.catalog import Story
-from loga_pl.games.zmachine import Outcome, Rules, Status, lib
+from loga_pl.games.facts import facts_of
+from loga_pl.games.prompts import KEYS, PROMPT, Parser, place, wants_key
+from loga_pl.games.rules import rules_for
+from loga_pl.games.zmachine import Outcome, Status, lib
 
 MAX_COMMAND_LENGTH = 198
 # Budgets count jumps, never seconds, so a busy machine cannot turn a slow command into a fault.
 PLAY_BUDGET = 20_000_000
 _TRIAL_BUDGET_BASE = 200_000
 _TRIAL_BUDGET_LOOKS = 100
+_MAX_OPENING_QUESTIONS = 12
+_ASIDES = ("look", "inventory")
 _HEADER_BYTES: int = lib.snapshot_header_bytes()
 
 
@@ -32,7 +38,7 @@ class Thing(NamedTuple):
 class Scene:
     """A game waiting for input, and what the command that led there printed and did."""
 
-    __slots__ = ("_after", "effect", "emulator", "score", "state", "status", "text")
+    __slots__ = ("_after", "_asking", "effect", "emulator", "score", "state", "status", "text")
 
     def __init__(self, emulator: "Emulator", state: bytes, text: str, outcome: Outcome) -> None:
         self.emulator = emulator
@@ -43,10 +49,18 @@ class Scene:
         self.effect: int = outcome.effect
         """Equal for commands that change the world alike, and 0 for no change."""
         self._after: dict[str, Scene] = {}
+        self._asking: bool | None = None
 
     @property
     def playable(self) -> bool:
         return self.status == Status.WAITING
+
+    @property
+    def asking(self) -> bool:
+        """The story wants a key, or an answer such as "yes", rather than a command."""
+        if self._asking is None:
+            self._asking = self.emulator.is_question(self)
+        return self._asking
 
     @property
     def ended(self) -> bool:
@@ -63,11 +77,12 @@ class Scene:
         return self.status >= Status.FAULT
 
     def effects_of(self, commands: Sequence[str]) -> list[int]:
-        """Each `after(command).effect`. Refuses a command that `Emulator.play` would refuse."""
+        """The effect that each would have if played. Refuses one that `Emulator.play` would refuse."""
         effects = []
         for command in commands:
             _require_text(command)
-            trial = self._after.get(command) or self.emulator.attempt(self, command)
+            known = None if command in _ASIDES else self._after.get(command)
+            trial = known or self.emulator.attempt(self, command)
             self.emulator.require_room(command, trial.status)
             effects.append(trial.effect)
         return effects
@@ -84,9 +99,15 @@ class Scene:
         return struct.unpack(">240H", self.state[start : start + 480].ljust(480, b"\0"))
 
     def after(self, command: str) -> "Scene":
-        """Where `command` would lead. Kept, since the finder and the hashes ask alike."""
+        """Where `command` would lead. Kept, since the finder and the hashes ask alike.
+
+        A question would take `look` or `inventory` for its answer, so those two go past it, to
+        the parser.
+        """
         if command not in self._after:
-            self._after[command] = self.emulator.attempt(self, command)
+            aside = command in _ASIDES and self.asking
+            start = self.emulator.at_parser(self) if aside else self
+            self._after[command] = self.emulator.attempt(start, command)
         return self._after[command]
 
 
@@ -95,6 +116,7 @@ class Emulator:
 
     def __init__(self, story: Story) -> None:
         self.story = story
+        self.facts = facts_of(story)
         self.frotz = Frotz(story)
         self.machine = lib.machine_new(self.frotz.handle)
         if not self.machine:
@@ -106,26 +128,65 @@ class Emulator:
         self._outcome_ref = ctypes.byref(self._outcome)
         self._things = (ctypes.c_uint64 * (3 * 2001))()
         self._opening: tuple[int, bytes, str] | None = None
+        self._parser: Parser | None = None
+        self._prompt = b""
 
         opening = self.start(None)
         self.player = self.frotz.player()
-        self._rules = _rules(story, self.frotz)
+        self._rules = rules_for(story, self.frotz)
         lib.machine_set_rules(self.machine, ctypes.byref(self._rules))
         self.trial_budget = PLAY_BUDGET
         # A `look` that hangs would otherwise let every trial hang a hundred times as long.
         look_cost = 0 if opening.after("look").faulted else self._outcome.cost
         self.trial_budget = _TRIAL_BUDGET_BASE + _TRIAL_BUDGET_LOOKS * look_cost
+        self._find_parser(opening)
         if story.profile:
             self._check_profile(opening)
+
+    def _find_parser(self, scene: Scene) -> None:
+        """Answer any opening questions. A story that never takes a command has no questions."""
+        for reply in ("no", "yes", "1") * (_MAX_OPENING_QUESTIONS // 3):
+            looked = self.attempt(scene, "look")
+            if looked.state[PROMPT] == scene.state[PROMPT] and self._takes_commands(scene):
+                counts = self.story.file.version >= 5
+                buffer = lib.machine_input_buffer(self.machine)
+                if buffer + 1 < self.story.file.memory_bytes:
+                    self._parser = Parser(scene.state, buffer + 1 if counts else None)
+                    self._prompt = scene.state[PROMPT]
+                    self._rules.parser_pc, self._rules.parser_frames = place(scene.state)
+                    lib.machine_set_rules(self.machine, ctypes.byref(self._rules))
+                return
+            if not (scene := self.attempt(scene, reply)).playable:
+                return
+
+    def _takes_commands(self, scene: Scene) -> bool:
+        if wants_key(self.story.file, scene.state):
+            return False
+        look, inventory = (self.attempt(scene, command).text for command in _ASIDES)
+        return look != inventory
+
+    def is_question(self, scene: Scene) -> bool:
+        """Not every other prompt is one: "Which key do you mean?" takes a new command too."""
+        if scene.state[PROMPT] == self._prompt or not (self._parser and scene.playable):
+            return False
+        return not self._takes_commands(scene)
+
+    def at_parser(self, scene: Scene) -> Scene:
+        """The same world, waiting for a command. For looking at, since a turn may be half done."""
+        state = self._parser.resume(scene.state) if self._parser else scene.state
+        return Scene(self, state, "", Outcome(score=scene.score))
 
     def start(self, seed: int | None) -> Scene:
         """The opening. As in Jericho, None and 0 mean the game's standard seed."""
         seed = seed or self.frotz.standard_seed
         if self._opening is None or self._opening[0] != seed:
-            self.frotz.setup(seed)
+            uncut = not (self.story.profile or self.facts.as_published)
+            self.frotz.setup(seed, uncut)
             unstarted = self.story.file.data if self.story.profile else None
             if lib.machine_start(self.machine, seed, unstarted, PLAY_BUDGET, self._state):
                 raise UserError(f"{self.story.path} hangs, halts or quits before its first prompt.")
+            if uncut:
+                lib.machine_cut_opening(self.machine)
             self._opening = (seed, self._state.raw, self._text())
         return self.restore(*self._opening[1:])
 
@@ -137,17 +198,21 @@ class Emulator:
             raise saved.damaged("game", problem.decode())
         if not Status.WAITING <= status <= Status.ENDED:
             raise saved.damaged("game", "it is neither waiting for input nor over")
-        score = lib.machine_load(self.machine, state)
-        return Scene(self, state, text, Outcome(score=score, status=status))
+        lib.machine_load(self.machine, state)
+        if status == Status.ENDED:
+            self.frotz.set_text(text)
+        outcome = Outcome(score=lib.machine_score(self.machine), status=status)
+        return self._scored(Scene(self, state, text, outcome))
 
     def play(self, scene: Scene, command: str) -> Scene:
         """Make a move, with Jericho's own interpreter."""
         _require_text(command)
+        typed = self._typed(scene, command)
         lib.machine_play(
-            self.machine, scene.state, _encode(command), PLAY_BUDGET, self._state, self._outcome_ref
+            self.machine, scene.state, typed, PLAY_BUDGET, self._state, self._outcome_ref
         )
         self.require_room(command, self._outcome.status)
-        return self._result(scene)
+        return self._scored(self._result(scene), scene)
 
     def require_room(self, command: str, status: int) -> None:
         """Raises `UserError` if `status` says that `command` overflows the story's input line."""
@@ -156,16 +221,33 @@ class Emulator:
 
     def attempt(self, scene: Scene, command: str, idle: bool = False) -> Scene:
         """Try a command in the fast loop. What an `idle` one reads becomes the background."""
+        trial = self._try(scene, command, idle)
+        if command == "look" and trial.faulted:
+            trial.text = self._text()  # The room's name comes first, and so is usually there.
+        return self._scored(trial, scene) if self.facts.score_reply else trial
+
+    def _try(self, scene: Scene, command: str, idle: bool = False) -> Scene:
+        typed, budget = self._typed(scene, command), self.trial_budget
         lib.machine_try(
-            self.machine,
-            scene.state,
-            _encode(command),
-            self.trial_budget,
-            idle,
-            self._state,
-            self._outcome_ref,
+            self.machine, scene.state, typed, budget, idle, self._state, self._outcome_ref
         )
         return self._result(scene)
+
+    def _typed(self, scene: Scene, command: str) -> bytes:
+        is_key = command in KEYS and wants_key(self.story.file, scene.state)
+        return _encode(KEYS[command] if is_key else command)
+
+    def _scored(self, scene: Scene, before: Scene | None = None) -> Scene:
+        """Asks a story that keeps no score for it. An ending states its own."""
+        if not (pattern := self.facts.score_reply) or not self._parser:
+            return scene
+        if before and scene.faulted:
+            scene.score = before.score
+            return scene
+        stated = re.findall(pattern, scene.text)[-1:] if scene.ended else []
+        stated = stated or re.findall(pattern, self._try(self.at_parser(scene), "score").text)
+        scene.score = int(stated[0]) if stated else 0
+        return scene
 
     def effects(self, scene: Scene, commands: list[str]) -> list[int]:
         """For the finder's own commands, which are in lower case."""
@@ -200,9 +282,11 @@ class Emulator:
         return self.frotz.world_state()
 
     def is_victory(self, ending: Scene) -> bool:
-        """A story with a profile is won at its maximum score, or by Inform's usual banner."""
+        """By Inform's usual banner; or else by Jericho's rule, or a profile's maximum score."""
+        if "*** You have won" in ending.text:
+            return True
         if self.story.profile:
-            return ending.score >= self.story.max_score or "*** You have won ***" in ending.text
+            return ending.score >= self.story.max_score
         return self.frotz.is_victory(ending.text)
 
     @property
@@ -240,26 +324,6 @@ class Emulator:
         before, after = (self.restore(s, "").after("score").text for s in (opening.state, marked))
         if any(map(str.isdigit, before)) and "1237" not in after:
             raise UserError(f"{where}: score_global is not the number that `score` reports.")
-
-
-def _rules(story: Story, frotz: Frotz) -> Rules:
-    rules = Rules(
-        player=frotz.player(),
-        objects=len(story.file.object_names) - 1,  # Jericho's counts are too low for some games.
-        rooms_have_parent=not story.file.made_by_inform,
-        attribute_mask=(255,) * 8,
-    )
-    for bit in frotz.scratch_attributes():
-        rules.attribute_mask[bit // 8] &= ~(128 >> bit % 8)
-    if profile := story.profile:
-        first = story.file.globals_address
-        rules.has_profile = True
-        rules.score_address = first + 2 * profile.score_global
-        rules.end_address = first + 2 * profile.end_global
-        rules.watched_count = len(profile.watched_globals)
-        for i, number in enumerate(profile.watched_globals):
-            rules.watched[i] = first + 2 * number
-    return rules
 
 
 def _require_text(command: object) -> None:

@@ -14,6 +14,7 @@ from loga_pl.games.emulator import Emulator, Scene, Thing
 from loga_pl.games.grammar import arrange_templates, spell_directions
 from loga_pl.games.marking import marker
 from loga_pl.games.nouns import Nouns
+from loga_pl.games.questions import answers
 from loga_pl.games.storyfile import StoryFile
 from loga_pl.games.topics import topic_keys
 from loga_pl.games.zmachine import Finding, Search, lib
@@ -56,7 +57,9 @@ class Finder:
         self._always = ("wait", *self.directions.values())
         # Inform makes directions objects, and Jericho counts what can be done to them.
         self._nouns = Nouns(file, with_directions=emulator.story.profile is None)
+        cheats = emulator.facts.cheats.split()
         arranged = [t for t in arrange_templates(file, templates) if t not in self._always]
+        arranged = [t for t in arranged if t.split()[0] not in cheats]
         self._templates = [[t for t in arranged if t.count("OBJ") == n] for n in range(3)]
 
         self._search = Search(remember=remember, budget=emulator.trial_budget)
@@ -77,6 +80,11 @@ class Finder:
     def actions(self, scene: Scene) -> tuple[Action, ...]:
         """Never empty: where nothing changes the world, a player can still wait."""
         self._calls += 1
+        if scene.asking:
+            return answers(scene, self._nouns)
+        return self._commands(scene)
+
+    def _commands(self, scene: Scene) -> tuple[Action, ...]:
         if self._memo[0] > 0.95 * MEMORY_WORDS or len(self._answers) > MAX_ANSWERS:
             self._forget()
         look, inventory = scene.after("look"), scene.after("inventory")
@@ -219,7 +227,7 @@ class Finder:
 
     def _layout(self) -> int:
         story = self.emulator.story
-        shape = (lib.memo_header_words(), _LAYOUT)
+        shape = (lib.memo_header_words(), _LAYOUT + self.emulator.facts.revision)
         return stable_hash(repr((story.checksum, self.action_set, self._templates, shape)))
 
 

@@ -79,6 +79,10 @@ class Nouns:
             cut += letter
         return cut in self._known and word not in _NEVER_NAMES and not word.isdigit()
 
+    def everything(self) -> list[str]:
+        """Every word that may name a thing, as the dictionary spells it."""
+        return sorted(word for word in self._known if word.isascii() and word.isalpha())
+
     def is_name(self, name: str) -> bool:
         """Whether `identify` could ever call something this."""
         if " " in name:

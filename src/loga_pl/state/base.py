@@ -23,6 +23,10 @@ class Probe(Protocol):
     @property
     def ended(self) -> bool: ...
 
+    @property
+    def asking(self) -> bool:
+        """The story wants a key, or an answer such as "yes", rather than a command."""
+
     def after(self, command: str) -> "Probe":
         """Where `command` would lead. The game, its random generator included, is untouched."""
 
@@ -32,11 +36,12 @@ class TextProbe:
 
     def __init__(self, scene: Probe) -> None:
         self.text, self.playable, self.ended = scene.text, scene.playable, scene.ended
+        self.asking = scene.asking
         self.after = lambda command: TextProbe(scene.after(command))
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(
-            f"A probe has text, playable, ended and after(command), and no '{name}'. "
+            f"A probe has text, playable, ended, asking and after(command), and no '{name}'. "
             "To read the game's hidden state, set `oracle = True` in your class."
         )
 

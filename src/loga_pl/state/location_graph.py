@@ -37,6 +37,8 @@ def locate(here: Probe, directions: Mapping[str, str], depth: int) -> Location:
 def _moves(here: Probe, directions: Mapping[str, str]) -> Iterator[tuple[str, Probe]]:
     """Line 7, "env changed", as a player would judge it."""
     name = room_name(here.after("look").text)
+    if here.asking:
+        return  # A direction would be taken for an answer.
     refusals = set()
     for direction, command in directions.items():
         there = here.after(command)

@@ -2,6 +2,7 @@
 #pragma once
 #include "decode.h"
 #include "objects.h"
+#include "reply.h"
 #include "text.h"
 
 /* Stores as the story does. Frotz opens a file when the transcript bit is set, so it never is. */
@@ -57,6 +58,7 @@ static Status prepare_input(Machine *m, const Op *op, u16 *arguments) {
         /* Frotz would write past the end of the story's buffer, and of its own. */
         size_t typed = length + (m->version >= 5 ? m->memory[text + 1] : 0);
         if (typed + (m->version <= 4) > m->memory[text] || typed > INPUT_BYTES - 2) return TOO_LONG;
+        m->input_buffer = text;
         mark_written(m, text + 1, m->memory[text]);
         if (tokens) mark_tokens(m, tokens);
     } else if (length > 1) {
@@ -174,11 +176,14 @@ static int delegate(Machine *m, const Op *op) {
     *z->pcp = m->memory + op->after_operands;
     *z->sp = m->sp;
     *z->fp = m->fp;
+    int sets_window = n == VAR + 11;
+    if (sets_window) note_window(m);
     if (n >= EXT) z->ext_opcodes[n - EXT]();
     else if (n == OP0 + 3) z->op0_opcodes[2](); /* print_ret: the caller returns. */
     else if (n >= OP0) z->op0_opcodes[n - OP0]();
     else if (n >= OP1) z->op1_opcodes[n - OP1]();
     else z->var_opcodes[n]();
+    if (sets_window) m->window_start = printed_bytes(m);
     m->sp = *z->sp;
     m->budget -= 8;
     return !*z->emulator_halted;

@@ -9,6 +9,8 @@ const size_t sizeof_Rules = sizeof(Rules), sizeof_Outcome = sizeof(Outcome),
 size_t snapshot_header_bytes(void) { return sizeof(Snapshot); }
 size_t memo_header_words(void) { return FIRST_RECORD; }
 long machine_faults(const Machine *m) { return m->faults; }
+int machine_input_buffer(const Machine *m) { return m->input_buffer; }
+int machine_score(const Machine *m) { return score_of(m); }
 
 void machine_set_rules(Machine *m, const Rules *rules) { m->rules = *rules; }
 
@@ -57,9 +59,20 @@ Status machine_start(Machine *m, int seed, const u8 *story, long budget, Snapsho
         m->pc = word_at(memory, 6);
         Status status = run(m, NULL, budget);
         if (status != WAITING) return status;
+    } else {
+        take_unflushed(m);
     }
     save(m, to);
     return WAITING;
+}
+
+/* Call after `machine_start`, if `setup` left the opening in `world` just as it was printed. */
+void machine_cut_opening(Machine *m) {
+    char text[TEXT_BYTES];
+    const char *last_line = strrchr(strcpy(text, m->z.world), '\n');
+    /* It may hold the prompt and the status line. */
+    m->main_end = last_line && strchr(last_line, '>') ? last_line - text : (int)strlen(text);
+    make_reply(m, text, 0, 1);
 }
 
 const char *snapshot_problem(const Machine *m, const Snapshot *state) {
@@ -104,8 +117,9 @@ void machine_play(Machine *m, const Snapshot *from, const char *command, long bu
     const Frotz *z = &m->z;
     machine_try(m, from, command, budget, 0, to, outcome);
     if (outcome->status >= FAULT || m->diverged) return;
-    char line[INPUT_BYTES];
+    char line[INPUT_BYTES], reply[TEXT_BYTES];
     snprintf(line, sizeof line, "%s\n", command);
+    strcpy(reply, z->world);
     machine_load(m, from);
     z->step(line);
     if (*z->emulator_halted) {
@@ -114,6 +128,8 @@ void machine_play(Machine *m, const Snapshot *from, const char *command, long bu
         return;
     }
     take_from_jericho(m);
+    strcpy(z->world, reply);
+    take_unflushed(m);
     outcome->score = score_of(m);
     outcome->status = is_over(m) ? ENDED : WAITING;
     save(m, to);

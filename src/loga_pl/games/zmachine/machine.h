@@ -50,8 +50,11 @@ typedef struct {
     int32_t player, objects;
     int32_t rooms_have_parent; /* Infocom's all lie in one object, and Inform's in none. */
     u8 attribute_mask[8]; /* Clear for an attribute that is only scratch. */
+    int32_t parser_pc, parser_frames; /* Where the story waits for an ordinary command. */
+    int32_t score_address, score_factor; /* With no address, the score is Jericho's. */
+    int32_t forgoes_last_mark; /* A reply that lacks only its full stop is left so. */
     /* The rest is for a story that Jericho has no bindings for. */
-    int32_t has_profile, score_address, end_address, watched_count;
+    int32_t has_profile, end_address, watched_count;
     u16 watched[64];
 } Rules;
 
@@ -104,6 +107,11 @@ typedef struct {
     u32 call_path[256]; /* By depth: a hash of the calls that this command made to get there. */
     int quiet;          /* Nobody will read the reply or keep the state. */
     int printed, least_depth;
+    /* Places on the screen: past the last reply's final word, where the present window was
+     * selected, and past the main window's text. */
+    int shown, window_start, main_end;
+    char unflushed[sizeof((Snapshot *)0)->unflushed];
+    u16 input_buffer; /* Where the story last had a line read to. */
     int tables_open;
     u16 tables[16];
 

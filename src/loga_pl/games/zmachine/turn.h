@@ -23,9 +23,11 @@ static void load(Machine *m, const Snapshot *s) {
     memcpy(m->windows, s->windows, sizeof s->windows);
     z->dumb_clear_screen();
     for (const char *c = s->unflushed; *c; c++) z->print_char(*c);
+    m->shown = strlen(s->unflushed);
+    z->world[0] = 0; /* Jericho reads some games' scores from the text. */
 }
 
-/* Call once the turn's text has been taken: this empties Frotz's buffers. */
+/* Call after `take_unflushed`. */
 static void save(Machine *m, Snapshot *s) {
     const Frotz *z = &m->z;
     memset(s, 0, sizeof *s);
@@ -42,21 +44,19 @@ static void save(Machine *m, Snapshot *s) {
     s->window = *z->cwin;
     s->screen_on = *z->ostream_screen;
     memcpy(s->windows, m->windows, sizeof s->windows);
-    z->dumb_clear_screen();
-    z->flush_buffer();
-    strncpy(s->unflushed, z->dumb_get_screen(), sizeof s->unflushed - 2);
+    strcpy(s->unflushed, m->unflushed);
     memcpy(s->stack + s->sp, m->sp, 2 * (STACK_WORDS - s->sp));
     memcpy(s->ram, m->memory, m->ram_bytes);
 }
 
 static int score_of(const Machine *m) {
-    if (m->rules.has_profile) return (short)word_at(m->memory, m->rules.score_address);
-    return m->z.get_score();
+    if (!m->rules.score_address) return m->z.get_score();
+    return m->rules.score_factor * (short)word_at(m->memory, m->rules.score_address);
 }
 
 static int is_over(const Machine *m) {
     if (m->rules.has_profile) return word_at(m->memory, m->rules.end_address) != 0;
-    return m->z.game_over() || m->z.victory();
+    return m->z.game_over() || m->z.victory() || asks_to_restart(m, m->z.world);
 }
 
 /* Jericho's verdict: a hash of the moves and attribute changes that it logged, or 0. */
@@ -91,21 +91,12 @@ static u64 net_change(const Machine *m, const u8 *before) {
     return hash;
 }
 
-static void take_text(Machine *m) {
-    /* Jericho's cleaners cut the text just before a ">", even when that is before its start. */
-    char space[8 + TEXT_BYTES + 8], *text = space + 8;
-    memset(space, 0, 8);
-    memset(stpcpy(text, m->z.dumb_get_screen()), 0, 8);
-    strcpy(m->z.world, m->z.clean_observation(text));
-}
-
 static void recover(Machine *m) {
     const Frotz *z = &m->z;
     z->init_buffer();
     while (*z->ostream_memory) z->memory_close();
     m->tables_open = 0;
     *z->emulator_halted = 0;
-    z->world[0] = 0;
     /* Frotz notices a stray write only after making it. */
     memcpy(m->memory, m->pristine, 0x10002);
     m->faults++;
@@ -129,7 +120,7 @@ static const char *check_stack(const Machine *m, const u16 *stack, size_t sp, si
 static Status run(Machine *m, const char *command, long budget) {
     m->input = command;
     m->budget = budget;
-    m->diverged = m->printed = 0;
+    m->diverged = m->printed = m->window_start = m->main_end = 0;
     m->least_depth = m->frames;
     m->call_path[(u8)m->frames] = 0;
     Status status = interpret(m);
@@ -137,8 +128,9 @@ static Status run(Machine *m, const char *command, long budget) {
     if (m->tables_open || check_stack(m, m->stack, m->sp - m->stack, m->fp - m->stack, m->frames))
         status = FAULT;
     if (status == ENDED) m->z.flush_buffer();
+    /* What a story prints before it halts is sound, unlike what it prints while it hangs. */
+    if (status != FAULT || (m->budget >= 0 && !m->tables_open)) take_reply(m);
     if (status == FAULT) recover(m);
-    else take_text(m);
     return status;
 }
 
