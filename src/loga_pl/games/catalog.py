@@ -54,6 +54,10 @@ class Story:
         return sha256(described.encode()).hexdigest()
 
     @property
+    def in_suite(self) -> bool:
+        return self.name in suite() and suite()[self.name].checksum == self.checksum
+
+    @property
     def training_steps(self) -> int | None:
         """The budget in game steps that the story's profile suggests."""
         return self.profile.training_steps if self.profile else None
