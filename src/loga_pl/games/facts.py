@@ -26,7 +26,7 @@ class Facts:
 
 
 def facts_of(story: Story) -> Facts:
-    return Facts() if story.profile else _table()[story.name]
+    return _table().get(story.name, Facts()) if story.in_suite else Facts()
 
 
 @cache
