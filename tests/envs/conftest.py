@@ -9,7 +9,7 @@ def without_spacy(monkeypatch):
     """Lets stock Jericho find valid actions with no model and no pool: any word may be a noun."""
 
     def words(text):
-        return {(word, "NOUN") for word in re.findall("[a-z]{3,}", text.lower())}
+        return {(word, "NOUN") for word in re.findall("[a-z]{2,}", text.lower())}
 
     search = jericho.FrotzEnv.get_valid_actions
     monkeypatch.setattr("jericho.jericho.utl.extract_objs", words)

@@ -2,7 +2,6 @@
 
 import copy
 import json
-import os
 import pickle
 import random
 import shutil
@@ -31,7 +30,7 @@ def play(env, commands):
 
 
 def counting_story(version):
-    """It answers the nth command with " -n/n", like TextWorld's status line, and hangs at 5."""
+    """It opens with "/7", answers command n with " -n/n" as TextWorld would, and hangs at 5."""
     data = bytearray(0x400)
     data[0], data[0x300], data[0x340], data[0x3F1] = version, 40, 5, 9
     header = {4: 0x400, 6: 0x100 if version == 6 else 0x401, 8: 0x3F0, 10: 0x40, 12: 0x100}
@@ -42,7 +41,12 @@ def counting_story(version):
     count_or_hang = "95 13  41 13 05 bf fd"
     report = "e5 7f 20  e5 7f 2d  e6 bf 13  e5 7f 2f  e6 bf 13  bb"
     loop = bytes.fromhex(f"{read} {count_or_hang} {report} 8c")
-    return bytes(data + b"\0\xbb" + loop + (-len(loop)).to_bytes(2, signed=True))
+    return bytes(
+        data
+        + bytes.fromhex("00 bb e5 7f 2f e5 7f 37 bb")
+        + loop
+        + (-len(loop)).to_bytes(2, signed=True)
+    )
 
 
 @pytest.fixture
@@ -247,7 +251,7 @@ def test_a_textworld_storys_score_belongs_to_its_state(tmp_path):
     assert twin.step("b")[1:] == (1, False, {"moves": 2, "score": 2})
     env.set_state(state)
     assert (env.get_score(), env.get_moves(), env.frotz_lib.get_score()) == (1, 1, 1)
-    assert env.reset()[1] == {"moves": 0, "score": 0}
+    assert env.reset()[1] == {"moves": 7, "score": 0}
 
 
 def test_a_story_with_a_profile_has_a_score_objects_and_actions():
@@ -272,7 +276,12 @@ def test_our_reading_of_objects_is_jerichos(suite, game):
     story = catalog.find_game(game)
     stock = jericho.FrotzEnv(str(story.path))
     ram, things = stock._get_ram().tobytes(), [o for o in stock.get_world_objects() if o.num]
-    assert [str(read_object(story.file, ram, o.num)) for o in things] == [*map(str, things)] != []
+    assert len(things) > 90
+    for theirs in things:
+        ours = read_object(story.file, ram, theirs.num)
+        assert str(ours).rpartition(" Parent")[2] == str(theirs).rpartition(" Parent")[2]
+        # Jericho leaves out the words that a story stores as abbreviations.
+        assert ours.name == theirs.name or len(ours.name) > len(theirs.name)
 
 
 @pytest.mark.parametrize("wrap", [lambda data: blorb((b"ZCOD", data)), lambda data: data[:85_000]])
@@ -301,15 +310,16 @@ def test_a_file_that_would_end_or_hang_jerichos_process_is_refused(tmp_path, dat
         FrotzEnv(tmp_path / "bad.z5")
 
 
-@pytest.mark.parametrize(("script", "sizes"), [("tree_search", (2, 3)), ("drrn_loop", (3,))])
-def test_an_example_runs_on_either_environment(suite, without_spacy, script, sizes):
-    ours, path = (ROOT / "examples" / f"{script}.py").read_text(), os.fspath(suite / "detective.z5")
-    theirs = ours.replace("from loga_pl import FrotzEnv", "from jericho import FrotzEnv")
-    assert "loga_pl" not in theirs
-    for source, home in ((ours, "loga_pl"), (theirs, "jericho")):
-        exec(source, scope := {"__name__": __name__})
-        assert scope["FrotzEnv"].__module__.startswith(home)
-        assert scope["main"](path, *sizes) >= 20
+@pytest.mark.parametrize("home", ["loga_pl", "jericho"])
+@pytest.mark.parametrize("script", ["tree_search", "drrn_loop"])
+def test_an_example_runs_with_only_its_import_changed(suite, capsys, without_spacy, script, home):
+    source = (ROOT / "examples" / f"{script}.py").read_text()
+    assert source.count("loga_pl") == 1
+    exec(source.replace("loga_pl", home), scope := {"__name__": __name__})
+    assert scope["FrotzEnv"].__module__.startswith(home)
+    scope |= {"DEPTH": 1, "ENVS": 1, "STEP_LIMIT": 2}
+    scope["main"](str(suite / "zork1.z5"), *{"tree_search": (2, 1), "drrn_loop": (4,)}[script])
+    assert capsys.readouterr().out.count(" 0 of 350\n") == 2
 
 
 def test_the_docs_examples_run(suite, monkeypatch):

@@ -59,7 +59,7 @@ def interactive_objects(
         after = engine.play(moment, typed(command), trial=True)
         return "" if after.halted else str(clean(after.text))
 
-    texts = {"OBS": observation, "LOC": reply("look"), "INV": reply("inventory")}
+    texts = {"OBS": clean(observation), "LOC": reply("look"), "INV": reply("inventory")}
     names = [
         (word, "NOUN" if ends_phrase else "ADJ", source)
         for source, text in texts.items()

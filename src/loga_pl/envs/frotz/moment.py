@@ -1,6 +1,7 @@
 """A moment of a game as plain data, and its translation to and from Jericho's tuple."""
 
 import struct
+from ctypes import c_int
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -9,7 +10,7 @@ import numpy as np
 from loga_pl.errors import UserError
 from loga_pl.games.zmachine import Status, lib
 
-State = tuple[np.ndarray, np.ndarray, int, int, int, int, int, tuple[int, int, int], bytes]
+State = tuple[np.ndarray, np.ndarray, int, int, int, int, int, tuple[Any, int, int], bytes]
 """RAM, stack, pc, sp, fp, frame count, next opcode, random generator and the last reply."""
 
 HALTED = "Emulator halted due to runtime error.\n"
@@ -48,10 +49,6 @@ class Moment(NamedTuple):
         return self._replace(text=HALTED, status=Status.FAULT, won=False, lost=True)
 
 
-def next_opcode(snapshot: bytes, story: bytes) -> int:
-    return story[int(_REGISTERS.unpack_from(snapshot)[4])]
-
-
 def to_state(moment: Moment, story: bytes) -> State:
     snapshot, narrative = moment.snapshot, moment.narrative
     value, interval, counter, _, pc, sp, fp, frames = _REGISTERS.unpack_from(snapshot)
@@ -61,7 +58,8 @@ def to_state(moment: Moment, story: bytes) -> State:
         rest = snapshot[_STACK + _STACK_BYTES : RAM]
         _NOTE.pack_into(stack, 0, _checksum(ram, narrative), snapshot, rest, *moment[2:])
     arrays = np.frombuffer(ram, np.uint8), np.frombuffer(stack, np.uint8)
-    return *arrays, pc + 1, sp, fp, frames, story[pc], (value, interval, counter), narrative
+    generator = np.int64(c_int(value).value), interval, counter  # Only the low bits matter.
+    return *arrays, pc + 1, sp, fp, frames, story[pc], generator, narrative
 
 
 def from_state(state: Any, like: bytes) -> tuple[Moment, bool]:

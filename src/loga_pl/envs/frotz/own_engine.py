@@ -6,11 +6,12 @@ from dataclasses import replace
 from functools import cached_property
 
 from loga_pl.envs.frotz.engine import Engine
-from loga_pl.envs.frotz.moment import Moment, next_opcode
+from loga_pl.envs.frotz.moment import Moment
 from loga_pl.games.catalog import Story
 from loga_pl.games.emulator import Emulator, Scene
 from loga_pl.games.finder import Finder
 from loga_pl.games.profile import Profile
+from loga_pl.games.prompts import PROMPT, place
 from loga_pl.games.zmachine import Status, lib
 
 _RESTART = 0xB7
@@ -18,7 +19,7 @@ _RESTART = 0xB7
 
 class OwnEngine(Engine):
     def __init__(self, story: Story) -> None:
-        if not story.max_score:
+        if not (story.in_suite or story.profile):
             _OpeningCheck(replace(story, profile=Profile(1, 0, 0, 1, ())))
         self.emulator = Emulator(story)
         super().__init__(story, self.emulator.frotz._library)
@@ -27,25 +28,32 @@ class OwnEngine(Engine):
             ctypes.c_int.in_dll(self.library, name) for name in ("tw_score", "move_count")
         )
         self._latest: tuple[Moment, Scene] | None = None
+        self._opening: tuple[int, Moment] | None = None
 
     @cached_property
     def finder(self) -> Finder:
         return Finder(self.emulator)
 
     def start(self, seed: int) -> Moment:
-        self.emulator.start(seed)
-        self._score.value = self._moves.value = 0
-        return self._moment(self.emulator.start(seed))
+        if self._opening is None or self._opening[0] != seed:
+            # Run it afresh, on a clean screen, since only then does it set TextWorld's counts.
+            self._score.value = self._moves.value = 0
+            self.emulator._opening = None
+            self.library.dumb_clear_screen()
+            self._opening = seed, self._moment(self.emulator.start(seed))
+        return self._opening[1]
 
     def play(self, moment: Moment, command: str, trial: bool = False) -> Moment:
         before = self.scene(moment)
         self._score.value, self._moves.value = moment.score, moment.moves
         scene = (self.emulator.attempt if trial else self.emulator.play)(before, command)
+        if self.emulator.facts.score_reply:  # Asking for the score has overwritten the log.
+            self.emulator.effects(before, [command.lower()])
         return moment.halt() if scene.faulted else self._moment(scene)
 
     def restarts(self, moment: Moment) -> bool:
         """Whether the game has stopped only in order to begin again."""
-        return moment.over and next_opcode(moment.snapshot, self.story.file.data) == _RESTART
+        return moment.over and self.story.file.data[place(moment.snapshot)[0]] == _RESTART
 
     def show(self, moment: Moment) -> ctypes.CDLL:
         self._score.value, self._moves.value = moment.score, moment.moves
@@ -53,9 +61,13 @@ class OwnEngine(Engine):
         return self.library
 
     def judge(self, moment: Moment) -> Moment:
-        self.check(moment)
+        # An ending that Jericho misses shows by putting its question again.
+        again = self.scene(moment).after("")
+        ended = again.ended and again.state[PROMPT] == moment.snapshot[PROMPT]
         library = self.show(moment)
-        status = Status.ENDED if library.game_over() or library.victory() else Status.WAITING
+        status = (
+            Status.ENDED if ended or library.game_over() or library.victory() else Status.WAITING
+        )
         return self._moment(self.emulator.restore(moment.snapshot, moment.text, status))
 
     def check(self, moment: Moment) -> None:
