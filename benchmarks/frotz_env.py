@@ -68,8 +68,8 @@ def compare(script: ModuleType, story: Story, *sizes: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("games", nargs="+")
-    parser.add_argument("--moves", type=int, default=10, help="of the tree search")
-    parser.add_argument("--steps", type=int, default=250, help="of each of the loop's 8 games")
+    parser.add_argument("--moves", type=int, default=5, help="of the tree search")
+    parser.add_argument("--steps", type=int, default=200, help="of each of the loop's 8 games")
     args = parser.parse_args()
     stories = [*map(find_game, args.games)]
     Stock(stories[0]).valid_actions()  # Loading spaCy is not counted.

@@ -26,7 +26,7 @@ SLOW_TO_SEARCH = {"acorncourt", "afflicted", "lostpig", "partyfoul", "sherlock"}
 WRONG_SCORES = {
     "anchor": [526, 527],
     "enter": [39],
-    "murdac": [*range(303)],
+    "murdac": [*range(302), 304],
     "theatre": [283, 289],
     "tryst205": [88, 516],
     "yomomma": [65, 73, 97],

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import jericho
+from jericho import FrotzEnv, UnsupportedGameWarning
 
 from loga_pl.envs.frotz.engine import Engine
 from loga_pl.envs.frotz.moment import RAM, Moment, from_state, to_state
@@ -20,8 +20,8 @@ HANG_SECONDS = 10.0
 class StockEngine(Engine):
     def __init__(self, story: Story) -> None:
         # Jericho's constructor runs an opening before there is a library to halt.
-        with warnings.catch_warnings(action="ignore", category=jericho.UnsupportedGameWarning):
-            self._env = jericho.FrotzEnv(str(next(iter(bundled().values()))))
+        with warnings.catch_warnings(action="ignore", category=UnsupportedGameWarning):
+            self._env = FrotzEnv(str(next(iter(bundled().values()))))
         super().__init__(story, self._env.frotz_lib)
         self._halted = ctypes.c_int.in_dll(self.library, "emulator_halted")
         self._blank = bytes(RAM + story.file.memory_bytes)
