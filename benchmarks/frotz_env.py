@@ -10,6 +10,7 @@ import argparse
 import contextlib
 import io
 import time
+import timeit
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -21,6 +22,11 @@ from benchmarks.stock import Stock
 from examples import drrn_loop, tree_search
 from loga_pl import FrotzEnv
 from loga_pl.games.catalog import Story, find_game
+
+CALLS = [
+    *('step("look")', "get_state()", "set_state(state)", "get_player_location()"),
+    *("get_world_state_hash()", "copy()", "reset()"),
+]
 
 
 def run(script: ModuleType, env: Callable[[str], Any], *arguments: Any) -> tuple[str, float]:
@@ -65,13 +71,34 @@ def compare(script: ModuleType, story: Story, *sizes: int) -> str:
     )
 
 
+def time_calls(story: Story) -> None:
+    """The other methods, ten steps into the walkthrough."""
+    envs = [kind(str(story.path)) for kind in (jericho.FrotzEnv, FrotzEnv)]
+    for env in envs:
+        for command in env.get_walkthrough()[:10]:
+            env.step(command)
+    print(f"| Call, in {story.name} | Stock, µs | Ours, µs |\n| --- | ---: | ---: |")
+    for call in CALLS:
+        cells = []
+        for env in envs:
+            names = {"env": env, "state": env.get_state()}
+            timer = timeit.Timer(f"env.{call}", timer=time.process_time, globals=names)
+            cells.append(f"{min(timer.repeat(5, 10)) * 1e5:,.0f}")
+        print(f"| `{call}` | {' | '.join(cells)} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("games", nargs="+")
     parser.add_argument("--moves", type=int, default=5, help="of the tree search")
     parser.add_argument("--steps", type=int, default=200, help="of each of the loop's 8 games")
+    parser.add_argument("--calls", action="store_true", help="time single calls instead")
     args = parser.parse_args()
     stories = [*map(find_game, args.games)]
+    if args.calls:
+        for story in stories:
+            time_calls(story)
+        return
     Stock(stories[0]).valid_actions()  # Loading spaCy is not counted.
     print("| Script | Game | Calls | Distinct states | Stock with a cache, s | Ours, s | Ratio |")
     print("| --- | --- | ---: | ---: | ---: | ---: | ---: |")
