@@ -47,12 +47,14 @@ def walkthrough(story: Story) -> list[str]:
 def stated_score(scene: Scene) -> int | None:
     """What the game says in an ending, or in reply to `score`. None if it does not say."""
     text = scene.text
+    if scene.asking:
+        return None
     if not scene.ended:
-        reply = scene.emulator.at_parser(scene).after("score")
+        reply = scene.after("score")
         if reply.score != scene.score:
             return None  # Asking took a turn, which paid.
         text = reply.text + (reply.after("").text if reply.asking else "")
-    if not (found := _STATED.findall(text)) or "possible 0" in text:
+    if not (found := _STATED.findall(text)) or "possible 0" in text:  # It keeps no score.
         return None
     number, words, traps = found[-1 if scene.ended else 0]
     if number:

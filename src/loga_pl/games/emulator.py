@@ -5,19 +5,19 @@ import re
 import struct
 import weakref
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from loga_pl.errors import UserError
 from loga_pl.games import saved
 from loga_pl.games.bindings import Frotz
 from loga_pl.games.catalog import Story
+from loga_pl.games.commands import MAX_COMMAND_LENGTH as MAX_COMMAND_LENGTH
+from loga_pl.games.commands import encode, require_text
 from loga_pl.games.facts import facts_of
 from loga_pl.games.prompts import KEYS, PROMPT, Parser, place, wants_key
-from loga_pl.games.rules import rules_for
+from loga_pl.games.rules import profiled_reply, profiled_world, rules_for
 from loga_pl.games.zmachine import Outcome, Status, lib
 
-MAX_COMMAND_LENGTH = 198
 # Budgets count jumps, never seconds, so a busy machine cannot turn a slow command into a fault.
 PLAY_BUDGET = 20_000_000
 _TRIAL_BUDGET_BASE = 200_000
@@ -80,7 +80,7 @@ class Scene:
         """The effect that each would have if played. Refuses one that `Emulator.play` would refuse."""
         effects = []
         for command in commands:
-            _require_text(command)
+            require_text(command)
             known = None if command in _ASIDES else self._after.get(command)
             trial = known or self.emulator.attempt(self, command)
             self.emulator.require_room(command, trial.status)
@@ -101,14 +101,21 @@ class Scene:
     def after(self, command: str) -> "Scene":
         """Where `command` would lead. Kept, since the finder and the hashes ask alike.
 
-        A question would take `look` or `inventory` for its answer, so those two go past it, to
-        the parser.
+        A question would take `look` or `inventory` for its answer, so there they are not typed:
+        `look` gives the room's name, as a status line would, and `inventory` nothing.
         """
         if command not in self._after:
-            aside = command in _ASIDES and self.asking
-            start = self.emulator.at_parser(self) if aside else self
-            self._after[command] = self.emulator.attempt(start, command)
+            is_aside = command in _ASIDES and self.asking
+            trial = self._aside(command) if is_aside else self.emulator.attempt(self, command)
+            self._after[command] = trial
         return self._after[command]
+
+    def _aside(self, command: str) -> "Scene":
+        names, things = self.emulator.story.file.object_names, self.emulator.nearby(self)
+        name = "".join(names[things[0].number :][:1]) if things and command == "look" else ""
+        # Inform calls an object that has no name by its identifier, in brackets.
+        text = "" if name.startswith("(") else name
+        return Scene(self.emulator, self.state, text, Outcome(score=self.score))
 
 
 class Emulator:
@@ -171,11 +178,6 @@ class Emulator:
             return False
         return not self._takes_commands(scene)
 
-    def at_parser(self, scene: Scene) -> Scene:
-        """The same world, waiting for a command. For looking at, since a turn may be half done."""
-        state = self._parser.resume(scene.state) if self._parser else scene.state
-        return Scene(self, state, "", Outcome(score=scene.score))
-
     def start(self, seed: int | None) -> Scene:
         """The opening. As in Jericho, None and 0 mean the game's standard seed."""
         seed = seed or self.frotz.standard_seed
@@ -206,7 +208,7 @@ class Emulator:
 
     def play(self, scene: Scene, command: str) -> Scene:
         """Make a move, with Jericho's own interpreter."""
-        _require_text(command)
+        require_text(command)
         typed = self._typed(scene, command)
         lib.machine_play(
             self.machine, scene.state, typed, PLAY_BUDGET, self._state, self._outcome_ref
@@ -235,7 +237,7 @@ class Emulator:
 
     def _typed(self, scene: Scene, command: str) -> bytes:
         is_key = command in KEYS and wants_key(self.story.file, scene.state)
-        return _encode(KEYS[command] if is_key else command)
+        return encode(KEYS[command] if is_key else command)
 
     def _scored(self, scene: Scene, before: Scene | None = None) -> Scene:
         """Asks a story that keeps no score for it. An ending states its own."""
@@ -245,7 +247,9 @@ class Emulator:
             scene.score = before.score
             return scene
         stated = re.findall(pattern, scene.text)[-1:] if scene.ended else []
-        stated = stated or re.findall(pattern, self._try(self.at_parser(scene), "score").text)
+        if not stated:
+            waiting = Scene(self, self._parser.resume(scene.state), "", Outcome())
+            stated = re.findall(pattern, self._try(waiting, "score").text)
         scene.score = int(stated[0]) if stated else 0
         return scene
 
@@ -269,15 +273,7 @@ class Emulator:
     def world_state(self, scene: Scene) -> bytes:
         """Hidden state: bytes that differ exactly when Jericho's world state hash does."""
         if profile := self.story.profile:
-            file, ram = self.story.file, scene.state[_HEADER_BYTES:]
-            table = bytearray(
-                ram[file.object_address(1) : file.object_address(self._rules.objects + 1)]
-            )
-            for bit in profile.ignored_attributes:
-                column = slice(bit // 8, None, file.object_bytes)
-                table[column] = bytes(byte & ~(128 >> bit % 8) for byte in table[column])
-            watched = (file.globals_address + 2 * number for number in profile.watched_globals)
-            return bytes(table) + b"".join(ram[at : at + 2] for at in watched)
+            return profiled_world(self.story.file, profile, scene.state[_HEADER_BYTES:])
         lib.machine_load(self.machine, scene.state)
         return self.frotz.world_state()
 
@@ -301,14 +297,7 @@ class Emulator:
 
     def _text(self) -> str:
         text = self.frotz.text()
-        if not self.story.profile:
-            return text
-        if self.story.file.version <= 3:
-            # The last prompt and the status line come first.
-            return text.partition("\n")[2] if text.startswith(">") else text
-        # The status line follows the prompt.
-        reply, prompt, _ = text.rpartition("\n>")
-        return reply if prompt else text
+        return profiled_reply(self.story.file, text) if self.story.profile else text
 
     def _check_profile(self, opening: Scene) -> None:
         """A wrong `score_global` would score 0 for ever, so see that the story reports it."""
@@ -324,20 +313,3 @@ class Emulator:
         before, after = (self.restore(s, "").after("score").text for s in (opening.state, marked))
         if any(map(str.isdigit, before)) and "1237" not in after:
             raise UserError(f"{where}: score_global is not the number that `score` reports.")
-
-
-def _require_text(command: object) -> None:
-    if not isinstance(command, str):
-        raise UserError(f"A command is a string, not {command!r}.")
-
-
-@lru_cache(maxsize=4096)
-def _encode(command: str) -> bytes:
-    if len(command) > MAX_COMMAND_LENGTH:
-        raise UserError(f"The command {command[:30]!r}... is over {MAX_COMMAND_LENGTH} characters.")
-    # To Frotz a backslash begins a hot key, such as "record to a file".
-    if not (command.isascii() and command.isprintable()) or "\\" in command:
-        raise UserError(
-            f"The command {command!a} must be one line of printable ASCII, with no backslash."
-        )
-    return command.encode()

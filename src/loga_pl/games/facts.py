@@ -17,8 +17,6 @@ class Facts:
     """For a story that adds its score up only when asked: a pattern for the number in its reply."""
     cheats: str = ""
     """Verbs that are never offered: the author's shortcuts for testing, and menus of hints."""
-    has_farms: bool = False
-    """Some command pays every time that it is repeated, so each offer is checked for that."""
     as_published: bool = False
     """Keep Jericho's opening, and replies that lack only a last mark: agents learned them so."""
     revision: int = 0

@@ -7,7 +7,7 @@ afflicted: {score_global: 26, score_factor: -1, revision: 1}
 anchor: {score_global: 15}
 awaken: {score_global: 15}
 balances: {score_global: 13}
-ballyhoo: {score_global: 1}
+ballyhoo: {score_global: 1, revision: 1}
 curses: {score_global: 7}
 cutthroat: {score_global: 116}
 deephome: {score_global: 17}
@@ -54,4 +54,4 @@ zenon: {score_global: 14}
 zork1: {score_global: 1, as_published: true}
 zork2: {score_global: 1}
 zork3: {score_global: 1, as_published: true}
-ztuu: {score_global: 6, has_farms: true}
+ztuu: {score_global: 6, revision: 1}

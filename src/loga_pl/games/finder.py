@@ -9,7 +9,7 @@ import numpy as np
 
 from loga_pl.errors import UserError, did_you_mean
 from loga_pl.games import saved
-from loga_pl.games.actions import Action, fill, has_objects, split_actions
+from loga_pl.games.actions import Action, fill, has_objects, parse_action, split_actions
 from loga_pl.games.emulator import Emulator, Scene, Thing
 from loga_pl.games.grammar import arrange_templates, spell_directions
 from loga_pl.games.marking import marker
@@ -17,7 +17,7 @@ from loga_pl.games.nouns import Nouns
 from loga_pl.games.questions import answers
 from loga_pl.games.storyfile import StoryFile
 from loga_pl.games.topics import topic_keys
-from loga_pl.games.zmachine import Finding, Search, lib
+from loga_pl.games.zmachine import PAYS, Finding, Search, lib
 from loga_pl.hashing import stable_hash
 
 ActionSet = Literal["default", "extended"]
@@ -27,6 +27,7 @@ MAX_ANSWERS = 200_000
 _LAYOUT = 12_582_912  # Change it with the records in memo.h, so that saved memories are dropped.
 _MAX_FINDINGS = 2**16
 _META_VERB = 0x02
+_FARM_REPEATS = 6
 _COMMAND = r"[\t -\[\]-~]{1,256}"  # What can be typed, and the marks around its objects.
 _ANSWER = re.compile(rf"{_COMMAND}(?:\n{_COMMAND})*")
 
@@ -106,9 +107,8 @@ class Finder:
             return split_actions(self._answers[known])
         self._search.idle_effect = idle_effect
         found, condition = self._sweep(scene, self.emulator.nearby(scene), heading)
-        answer = self._choose(
-            [*zip(effects, self._always, strict=True), *found, (look_effect, "look")]
-        )
+        found = [*zip(effects, self._always, strict=True), *found, (look_effect, "look")]
+        answer = self._choose(scene, found)
         text = "\n".join(answer)
         if condition:
             if self._answer_ids.setdefault(text, len(self._answers)) == len(self._answers):
@@ -158,12 +158,16 @@ class Finder:
             ranked.append((order, each.effect, command))
         return [(effect, command) for _, effect, command in sorted(ranked)], condition.value
 
-    def _choose(self, candidates: list[tuple[int, str]]) -> list[str]:
-        """The first command with each effect."""
+    def _choose(self, scene: Scene, candidates: list[tuple[int, str]]) -> list[str]:
+        """The first command with each effect, unless it is a point farm."""
         names: dict[int, str] = {}
         for effect, command in candidates:
             names.setdefault(effect, command)
-        commands = [command for effect, command in names.items() if effect]
+        commands = [
+            command
+            for effect, command in names.items()
+            if effect and not (effect & PAYS and _is_farm(scene, parse_action(command)))
+        ]
         if "wait" not in commands and (self.action_set == "extended" or not commands):
             commands.append("wait")
         return commands
@@ -229,6 +233,16 @@ class Finder:
         story = self.emulator.story
         shape = (lib.memo_header_words(), _LAYOUT + self.emulator.facts.revision)
         return stable_hash(repr((story.checksum, self.action_set, self._templates, shape)))
+
+
+def _is_farm(scene: Scene, command: str) -> bool:
+    """Whether a command that pays has the very same effect again and again."""
+    effect = scene.after(command).effect
+    for _ in range(_FARM_REPEATS):
+        scene = scene.after(command)
+        if not scene.playable or scene.effect != effect:
+            return False
+    return True
 
 
 def _format(file: StoryFile, template: str) -> bytes:

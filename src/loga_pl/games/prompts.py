@@ -36,7 +36,7 @@ class Parser:
     """The address at which a newer story counts the letters typed so far."""
 
     def resume(self, state: bytes) -> bytes:
-        """The world of `state`, waiting here instead."""
+        """The world of `state`, waiting here instead. Few stories bear that in mid-turn."""
         resumed = bytearray(self.state[:_HEADER_BYTES] + state[_HEADER_BYTES:])
         if self.typed_count is not None:
             resumed[_HEADER_BYTES + self.typed_count] = 0

@@ -6,52 +6,59 @@ from collections.abc import Iterable
 from loga_pl.games.actions import Action, parse_action
 from loga_pl.games.emulator import Scene
 from loga_pl.games.nouns import Nouns
-from loga_pl.games.prompts import KEYS, PROMPT, wants_key
+from loga_pl.games.prompts import KEYS, PROMPT, place, wants_key
 
 _NONSENSE = "xqzj"
 _NUMBER = re.compile(r"\b\d{2}\b")
+_ECHO = re.compile(r"^ ?.?\n")  # Of the key that was pressed.
+
+_Outcome = tuple[int, bytes, str]
 
 
-def answers(scene: Scene, nouns: Nouns) -> tuple[Action, ...]:
+def answers(question: Scene, nouns: Nouns) -> tuple[Action, ...]:
     """One answer for each outcome. Text tells outcomes apart too, since few move an object."""
-    nonsense = _outcome(scene, _NONSENSE)
-    is_refusal = _stays(scene, _NONSENSE)
-    names: dict[tuple[object, ...], str] = {}
+    nonsense = _outcome(question, _NONSENSE)
+    refuses_nonsense = not _moves_on(question, _NONSENSE)
+    names: dict[_Outcome | str, str] = {}
 
     def consider(commands: Iterable[str]) -> None:
         for command in commands:
-            outcome = _outcome(scene, command)
-            if not scene.after(command).faulted and not (is_refusal and outcome == nonsense):
-                names.setdefault(outcome, command)
+            outcome = _outcome(question, command)
+            if question.after(command).faulted or (refuses_nonsense and outcome == nonsense):
+                continue
+            # A story may note which was said, and reply to both alike.
+            is_twin = command == "no" and refuses_nonsense and outcome in names
+            names.setdefault(command if is_twin else outcome, command)
 
-    def consider_if_stuck(commands: Iterable[str]) -> None:
-        if all(scene.after(command).asking for command in names.values()):
-            consider(command for command in commands if not _stays(scene, command))
+    def consider_ways_on(commands: Iterable[str]) -> None:
+        consider(command for command in commands if _moves_on(question, command))
 
-    consider(("yes", "no", *"1234567890"))
-    if wants_key(scene.emulator.story.file, scene.state):
+    consider(["yes", "no", *"1234567890"])
+    if wants_key(question.emulator.story.file, question.state):
         consider(KEYS)
-        consider_if_stuck(["quit"])
     else:
-        consider(_NUMBER.findall(scene.text))
-        texts = scene.text, scene.after("look").text, scene.after("inventory").text
-        consider(word for word in nouns.vocabulary(*texts).split() if not _stays(scene, word))
-        consider_if_stuck(["quit"])
-        if all(_stays(scene, command) for command in names.values()):
-            consider_if_stuck(nouns.everything())
-    if not is_refusal:
-        # Where every answer does the same, the story is only pausing.
-        names = {} if names.keys() == {nonsense} else names
+        consider(_NUMBER.findall(question.text))
+        words = nouns.vocabulary(question.text).split()
+        consider_ways_on(word for word in words if word not in ("look", "inventory"))
+    if all(question.after(command).asking for command in names.values()):
+        consider_ways_on(["quit"])  # It leaves a menu.
+    if refuses_nonsense and not any(_moves_on(question, each) for each in names.values()):
+        consider_ways_on(nouns.everything())
+    if not refuses_nonsense and names.keys() <= {nonsense}:
+        names = {}  # Every answer does the same, so the story is only pausing.
+    if not refuses_nonsense or not names:
         names.setdefault(nonsense, "wait")
-    return tuple(map(parse_action, names.values() or ["wait"]))
+    return tuple(map(parse_action, names.values()))
 
 
-def _stays(scene: Scene, command: str) -> bool:
-    after = scene.after(command)
-    return not after.effect and after.state[PROMPT] == scene.state[PROMPT]
+def _moves_on(question: Scene, command: str) -> bool:
+    after = question.after(command)
+    asks_again = after.asking and place(after.state)[0] == place(question.state)[0]
+    return not after.faulted and (after.effect != 0 or not asks_again)
 
 
-def _outcome(scene: Scene, command: str) -> tuple[object, ...]:
-    after = scene.after(command)
+def _outcome(question: Scene, command: str) -> _Outcome:
+    after = question.after(command)
     # A refusal may quote what was typed.
-    return after.effect, after.state[PROMPT], after.text.replace(f'"{command}', '"')
+    text = _ECHO.sub("", after.text).replace(f'"{command}', '"')
+    return after.effect, after.state[PROMPT], text.strip()

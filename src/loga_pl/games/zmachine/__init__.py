@@ -5,6 +5,9 @@ from enum import IntEnum
 
 from loga_pl.native import load
 
+PAYS = 2
+"""The bit that is set in the effect of a command that raises the score."""
+
 
 class Status(IntEnum):
     """How a command ended."""

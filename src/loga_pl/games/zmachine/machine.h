@@ -58,6 +58,8 @@ typedef struct {
     u16 watched[64];
 } Rules;
 
+#define PAYS 2ull /* Set in the effect of a command that raises the score. Python has it too. */
+
 typedef struct {
     u64 effect; /* Equal for commands that change the world alike; 0 for no change. */
     int32_t status, score, took, cost;

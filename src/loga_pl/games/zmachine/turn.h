@@ -157,7 +157,8 @@ static Outcome rehearse(Machine *m, const Snapshot *from, const char *command, l
     outcome.took = strstr(z->world, "(Taken)") != NULL;
     u64 change = m->rules.has_profile ? net_change(m, from->ram) : logged_change(m);
     if (change || outcome.score != score || outcome.status == ENDED)
-        outcome.effect = mix(mix(change, outcome.score - score), outcome.status) | 1;
+        outcome.effect = (mix(mix(change, outcome.score - score), outcome.status) & ~PAYS) | 1;
+    if (outcome.score > score) outcome.effect |= PAYS;
     return outcome;
 }
 
