@@ -50,6 +50,7 @@ class Frotz:
         usual = cleaners[:]
         if uncut:
             cleaners[:] = usual[:1] * _BINDINGS  # The first, for unknown stories, cuts nothing.
+        self._library.dumb_clear_screen()  # The last trial's prompt is still there.
         self._library.shutdown()
         self._library.setup(self._path, seed, self._rom, len(self._rom))
         cleaners[:] = usual
