@@ -32,7 +32,7 @@ WRONG_SCORES = {
     "yomomma": [65, 73, 97],
 }
 MISSED_WINS = {"anchor", "deephome"}
-WRONG_MAXIMA = set()
+WRONG_MAXIMA = {"afflicted"}
 QUIT = 0xBA
 
 

@@ -138,6 +138,11 @@ def test_game_seeds(suite):
     assert drawn == episodes("random", 0) != episodes("random", 1)
 
 
+def test_an_opening_with_another_seed_shows_nothing_of_earlier_play(suite):
+    seeded, standard = TextGameEnv("enchanter", game_seed=5), TextGameEnv("enchanter")
+    assert seeded.reset()[0]["feedback"] == standard.reset()[0]["feedback"]
+
+
 def test_siblings_play_apart_and_share_the_finder(suite):
     env, alone = TextGameEnv("zork1"), TextGameEnv("zork1")
     other = env.sibling()

@@ -10,7 +10,7 @@ from jericho.util import clean, recognized
 from loga_pl.envs.frotz.engine import Engine
 from loga_pl.envs.frotz.moment import Moment
 from loga_pl.errors import UserError
-from loga_pl.games.emulator import MAX_COMMAND_LENGTH
+from loga_pl.games.commands import MAX_COMMAND_LENGTH, require_text
 
 Name = tuple[str, str, str]
 """A word, its part of speech and where it was found."""
@@ -20,8 +20,7 @@ _UNTYPABLE = re.compile(r"[^ -\[\]-~]")
 
 def typed(action: str) -> str:
     """The first line of `action`. A character that Frotz has no key for spoils only its word."""
-    if not isinstance(action, str):
-        raise UserError(f"A command is a string, not {action!r}.")
+    require_text(action)
     if not _UNTYPABLE.search(action):
         return action
     line = next(filter(str.strip, action.splitlines()), action.strip("\r\n"))

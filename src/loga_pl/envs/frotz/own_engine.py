@@ -36,10 +36,9 @@ class OwnEngine(Engine):
 
     def start(self, seed: int) -> Moment:
         if self._opening is None or self._opening[0] != seed:
-            # Run it afresh, on a clean screen, since only then does it set TextWorld's counts.
+            # Run it afresh, since only then does it set TextWorld's counts.
             self._score.value = self._moves.value = 0
             self.emulator._opening = None
-            self.library.dumb_clear_screen()
             self._opening = seed, self._moment(self.emulator.start(seed))
         return self._opening[1]
 
