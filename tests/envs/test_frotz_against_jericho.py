@@ -80,7 +80,7 @@ def assert_only_wrong_scores_differ(game, scores):
     assert differing == WRONG_SCORES.get(game, [])
     if game == "murdac":
         stated = [(ours, own) for ours, _, own in scores if own]
-        assert len(stated) > 290 and all([str(ours)] == own for ours, own in stated)
+        assert len(stated) > 290 and all(str(ours) == own[0] for ours, own in stated)
     else:  # Jericho reads the status line, which a pause leaves behind.
         for step in differing:
             assert scores[step][0] in [theirs for _, theirs, _ in scores[step : step + 3]]

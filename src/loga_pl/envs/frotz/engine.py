@@ -53,14 +53,17 @@ class Engine(ABC):
         """False for each command that is known to do nothing."""
         return [True] * len(commands)
 
+    def bare_path(self) -> bytes:
+        """For Jericho's tools, which end the process unless they find a bare story there."""
+        return bytes(bare_file(self.story.path, self.story.file))
+
     @cached_property
     def nouns(self) -> Nouns:
         return Nouns(self.story.file, with_directions=True)
 
     @cached_property
     def dictionary(self) -> "ctypes.Array[Any]":
-        path = bytes(bare_file(self.story.path, self.story.file))
-        count = self.library.get_dictionary_word_count(path)
+        count = self.library.get_dictionary_word_count(self.bare_path())
         words: ctypes.Array[Any] = (DictionaryWord * count)()
         self.library.get_dictionary(words, count)
         self.library.ztools_cleanup()

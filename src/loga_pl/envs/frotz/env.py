@@ -186,6 +186,10 @@ class FrotzEnv(jericho.FrotzEnv):  # type: ignore[misc]
         words = self._engine.dictionary
         return list(type(words).from_buffer_copy(words))
 
+    @_exclusive
+    def _disassemble_game(self) -> None:
+        self._engine.library.disassemble(self._engine.bare_path())
+
     def get_walkthrough(self) -> list[str]:
         if "walkthrough" not in self.bindings:
             _unsupported("Unable to retrieve walkthrough for this game.")
