@@ -77,7 +77,7 @@ class Scene:
         return self.status >= Status.FAULT
 
     def effects_of(self, commands: Sequence[str]) -> list[int]:
-        """The effect that each would have if played. Refuses one that `Emulator.play` would refuse."""
+        """The effect that each would have if played. Refuses what `Emulator.play` would."""
         effects = []
         for command in commands:
             require_text(command)
