@@ -222,7 +222,8 @@ def test_a_story_of_any_version_plays_as_in_jericho_but_cannot_hang(tmp_path, mo
         patch.setattr(stock_engine, "HANG_SECONDS", 0.05)
         assert env.step("e")[:3] == (HALTED, 0, True)
     env.set_state(state)
-    assert play(env, "cd") == expected
+    with pytest.warns(jericho.TruncatedInputActionWarning):
+        assert play(env, ["c" * 1000, "d"]) == expected
 
 
 def test_a_story_without_bindings_answers_as_in_jericho(tmp_path):

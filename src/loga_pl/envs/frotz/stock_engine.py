@@ -12,6 +12,7 @@ from loga_pl.envs.frotz.engine import Engine
 from loga_pl.envs.frotz.moment import RAM, Moment, from_state, to_state
 from loga_pl.errors import UserError
 from loga_pl.games.catalog import Story, bundled
+from loga_pl.games.commands import encode
 from loga_pl.games.zmachine import Status
 
 HANG_SECONDS = 10.0
@@ -39,7 +40,7 @@ class StockEngine(Engine):
     def play(self, moment: Moment, command: str, trial: bool = False) -> Moment:
         self.show(moment)
         with self._timer():
-            self.library.step(command.encode() + b"\n")
+            self.library.step(encode(command) + b"\n")
         return moment.halt() if self._halted.value else self._moment()
 
     def show(self, moment: Moment) -> ctypes.CDLL:
