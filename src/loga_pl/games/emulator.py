@@ -1,23 +1,29 @@
 """Play and try commands. A `Scene` is a moment of a game that nothing can change."""
 
 import ctypes
+import re
 import struct
 import weakref
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from loga_pl.errors import UserError
 from loga_pl.games import saved
 from loga_pl.games.bindings import Frotz
 from loga_pl.games.catalog import Story
-from loga_pl.games.zmachine import Outcome, Rules, Status, lib
+from loga_pl.games.commands import MAX_COMMAND_LENGTH as MAX_COMMAND_LENGTH
+from loga_pl.games.commands import encode, require_text
+from loga_pl.games.facts import facts_of
+from loga_pl.games.prompts import KEYS, PROMPT, Parser, place, wants_key
+from loga_pl.games.rules import profiled_reply, profiled_world, rules_for
+from loga_pl.games.zmachine import Outcome, Status, lib
 
-MAX_COMMAND_LENGTH = 198
 # Budgets count jumps, never seconds, so a busy machine cannot turn a slow command into a fault.
 PLAY_BUDGET = 20_000_000
 _TRIAL_BUDGET_BASE = 200_000
 _TRIAL_BUDGET_LOOKS = 100
+_MAX_OPENING_QUESTIONS = 12
+_ASIDES = ("look", "inventory")
 _HEADER_BYTES: int = lib.snapshot_header_bytes()
 
 
@@ -32,7 +38,7 @@ class Thing(NamedTuple):
 class Scene:
     """A game waiting for input, and what the command that led there printed and did."""
 
-    __slots__ = ("_after", "effect", "emulator", "score", "state", "status", "text")
+    __slots__ = ("_after", "_asking", "effect", "emulator", "score", "state", "status", "text")
 
     def __init__(self, emulator: "Emulator", state: bytes, text: str, outcome: Outcome) -> None:
         self.emulator = emulator
@@ -43,14 +49,27 @@ class Scene:
         self.effect: int = outcome.effect
         """Equal for commands that change the world alike, and 0 for no change."""
         self._after: dict[str, Scene] = {}
+        self._asking: bool | None = None
 
     @property
     def playable(self) -> bool:
         return self.status == Status.WAITING
 
     @property
+    def asking(self) -> bool:
+        """The story wants a key, or an answer such as "yes", rather than a command."""
+        if self._asking is None:
+            self._asking = self.emulator.is_question(self)
+        return self._asking
+
+    @property
     def ended(self) -> bool:
         return self.status == Status.ENDED
+
+    @property
+    def won(self) -> bool:
+        """The game has ended in victory, rather than by a death or by quitting."""
+        return self.ended and self.emulator.is_victory(self)
 
     @property
     def faulted(self) -> bool:
@@ -58,11 +77,12 @@ class Scene:
         return self.status >= Status.FAULT
 
     def effects_of(self, commands: Sequence[str]) -> list[int]:
-        """Each `after(command).effect`. Refuses a command that `Emulator.play` would refuse."""
+        """The effect that each would have if played. Refuses what `Emulator.play` would."""
         effects = []
         for command in commands:
-            _require_text(command)
-            trial = self._after.get(command) or self.emulator.attempt(self, command)
+            require_text(command)
+            known = None if command in _ASIDES else self._after.get(command)
+            trial = known or self.emulator.attempt(self, command)
             self.emulator.require_room(command, trial.status)
             effects.append(trial.effect)
         return effects
@@ -79,10 +99,23 @@ class Scene:
         return struct.unpack(">240H", self.state[start : start + 480].ljust(480, b"\0"))
 
     def after(self, command: str) -> "Scene":
-        """Where `command` would lead. Kept, since the finder and the hashes ask alike."""
+        """Where `command` would lead. Kept, since the finder and the hashes ask alike.
+
+        A question would take `look` or `inventory` for its answer, so there they are not typed:
+        `look` gives the room's name, as a status line would, and `inventory` nothing.
+        """
         if command not in self._after:
-            self._after[command] = self.emulator.attempt(self, command)
+            is_aside = command in _ASIDES and self.asking
+            trial = self._aside(command) if is_aside else self.emulator.attempt(self, command)
+            self._after[command] = trial
         return self._after[command]
+
+    def _aside(self, command: str) -> "Scene":
+        names, things = self.emulator.story.file.object_names, self.emulator.nearby(self)
+        name = "".join(names[things[0].number :][:1]) if things and command == "look" else ""
+        # Inform calls an object that has no name by its identifier, in brackets.
+        text = "" if name.startswith("(") else name
+        return Scene(self.emulator, self.state, text, Outcome(score=self.score))
 
 
 class Emulator:
@@ -90,6 +123,7 @@ class Emulator:
 
     def __init__(self, story: Story) -> None:
         self.story = story
+        self.facts = facts_of(story)
         self.frotz = Frotz(story)
         self.machine = lib.machine_new(self.frotz.handle)
         if not self.machine:
@@ -101,26 +135,60 @@ class Emulator:
         self._outcome_ref = ctypes.byref(self._outcome)
         self._things = (ctypes.c_uint64 * (3 * 2001))()
         self._opening: tuple[int, bytes, str] | None = None
+        self._parser: Parser | None = None
+        self._prompt = b""
 
         opening = self.start(None)
         self.player = self.frotz.player()
-        self._rules = _rules(story, self.frotz)
+        self._rules = rules_for(story, self.frotz)
         lib.machine_set_rules(self.machine, ctypes.byref(self._rules))
         self.trial_budget = PLAY_BUDGET
         # A `look` that hangs would otherwise let every trial hang a hundred times as long.
         look_cost = 0 if opening.after("look").faulted else self._outcome.cost
         self.trial_budget = _TRIAL_BUDGET_BASE + _TRIAL_BUDGET_LOOKS * look_cost
+        self._find_parser(opening)
         if story.profile:
             self._check_profile(opening)
+
+    def _find_parser(self, scene: Scene) -> None:
+        """Answer any opening questions. A story that never takes a command has no questions."""
+        for reply in ("no", "yes", "1") * (_MAX_OPENING_QUESTIONS // 3):
+            looked = self.attempt(scene, "look")
+            if looked.state[PROMPT] == scene.state[PROMPT] and self._takes_commands(scene):
+                counts = self.story.file.version >= 5
+                buffer = lib.machine_input_buffer(self.machine)
+                if buffer + 1 < self.story.file.memory_bytes:
+                    self._parser = Parser(scene.state, buffer + 1 if counts else None)
+                    self._prompt = scene.state[PROMPT]
+                    self._rules.parser_pc, self._rules.parser_frames = place(scene.state)
+                    lib.machine_set_rules(self.machine, ctypes.byref(self._rules))
+                return
+            if not (scene := self.attempt(scene, reply)).playable:
+                return
+
+    def _takes_commands(self, scene: Scene) -> bool:
+        if wants_key(self.story.file, scene.state):
+            return False
+        look, inventory = (self.attempt(scene, command).text for command in _ASIDES)
+        return look != inventory
+
+    def is_question(self, scene: Scene) -> bool:
+        """Not every other prompt is one: "Which key do you mean?" takes a new command too."""
+        if scene.state[PROMPT] == self._prompt or not (self._parser and scene.playable):
+            return False
+        return not self._takes_commands(scene)
 
     def start(self, seed: int | None) -> Scene:
         """The opening. As in Jericho, None and 0 mean the game's standard seed."""
         seed = seed or self.frotz.standard_seed
         if self._opening is None or self._opening[0] != seed:
-            self.frotz.setup(seed)
+            uncut = not (self.story.profile or self.facts.as_published)
+            self.frotz.setup(seed, uncut)
             unstarted = self.story.file.data if self.story.profile else None
             if lib.machine_start(self.machine, seed, unstarted, PLAY_BUDGET, self._state):
                 raise UserError(f"{self.story.path} hangs, halts or quits before its first prompt.")
+            if uncut:
+                lib.machine_cut_opening(self.machine)
             self._opening = (seed, self._state.raw, self._text())
         return self.restore(*self._opening[1:])
 
@@ -132,17 +200,21 @@ class Emulator:
             raise saved.damaged("game", problem.decode())
         if not Status.WAITING <= status <= Status.ENDED:
             raise saved.damaged("game", "it is neither waiting for input nor over")
-        score = lib.machine_load(self.machine, state)
-        return Scene(self, state, text, Outcome(score=score, status=status))
+        lib.machine_load(self.machine, state)
+        if status == Status.ENDED:
+            self.frotz.set_text(text)
+        outcome = Outcome(score=lib.machine_score(self.machine), status=status)
+        return self._scored(Scene(self, state, text, outcome))
 
     def play(self, scene: Scene, command: str) -> Scene:
         """Make a move, with Jericho's own interpreter."""
-        _require_text(command)
+        require_text(command)
+        typed = self._typed(scene, command)
         lib.machine_play(
-            self.machine, scene.state, _encode(command), PLAY_BUDGET, self._state, self._outcome_ref
+            self.machine, scene.state, typed, PLAY_BUDGET, self._state, self._outcome_ref
         )
         self.require_room(command, self._outcome.status)
-        return self._result(scene)
+        return self._scored(self._result(scene), scene)
 
     def require_room(self, command: str, status: int) -> None:
         """Raises `UserError` if `status` says that `command` overflows the story's input line."""
@@ -151,16 +223,35 @@ class Emulator:
 
     def attempt(self, scene: Scene, command: str, idle: bool = False) -> Scene:
         """Try a command in the fast loop. What an `idle` one reads becomes the background."""
+        trial = self._try(scene, command, idle)
+        if command == "look" and trial.faulted:
+            trial.text = self._text()  # The room's name comes first, and so is usually there.
+        return self._scored(trial, scene) if self.facts.score_reply else trial
+
+    def _try(self, scene: Scene, command: str, idle: bool = False) -> Scene:
+        typed, budget = self._typed(scene, command), self.trial_budget
         lib.machine_try(
-            self.machine,
-            scene.state,
-            _encode(command),
-            self.trial_budget,
-            idle,
-            self._state,
-            self._outcome_ref,
+            self.machine, scene.state, typed, budget, idle, self._state, self._outcome_ref
         )
         return self._result(scene)
+
+    def _typed(self, scene: Scene, command: str) -> bytes:
+        is_key = command in KEYS and wants_key(self.story.file, scene.state)
+        return encode(KEYS[command] if is_key else command)
+
+    def _scored(self, scene: Scene, before: Scene | None = None) -> Scene:
+        """Asks a story that keeps no score for it. An ending states its own."""
+        if not (pattern := self.facts.score_reply) or not self._parser:
+            return scene
+        if before and scene.faulted:
+            scene.score = before.score
+            return scene
+        stated = re.findall(pattern, scene.text)[-1:] if scene.ended else []
+        if not stated:
+            waiting = Scene(self, self._parser.resume(scene.state), "", Outcome())
+            stated = re.findall(pattern, self._try(waiting, "score").text)
+        scene.score = int(stated[0]) if stated else 0
+        return scene
 
     def effects(self, scene: Scene, commands: list[str]) -> list[int]:
         """For the finder's own commands, which are in lower case."""
@@ -182,17 +273,17 @@ class Emulator:
     def world_state(self, scene: Scene) -> bytes:
         """Hidden state: bytes that differ exactly when Jericho's world state hash does."""
         if profile := self.story.profile:
-            file, ram = self.story.file, scene.state[_HEADER_BYTES:]
-            table = bytearray(
-                ram[file.object_address(1) : file.object_address(self._rules.objects + 1)]
-            )
-            for bit in profile.ignored_attributes:
-                column = slice(bit // 8, None, file.object_bytes)
-                table[column] = bytes(byte & ~(128 >> bit % 8) for byte in table[column])
-            watched = (file.globals_address + 2 * number for number in profile.watched_globals)
-            return bytes(table) + b"".join(ram[at : at + 2] for at in watched)
+            return profiled_world(self.story.file, profile, scene.state[_HEADER_BYTES:])
         lib.machine_load(self.machine, scene.state)
         return self.frotz.world_state()
+
+    def is_victory(self, ending: Scene) -> bool:
+        """By Inform's usual banner; or else by Jericho's rule, or a profile's maximum score."""
+        if "*** You have won" in ending.text:
+            return True
+        if self.story.profile:
+            return ending.score >= self.story.max_score
+        return self.frotz.is_victory(ending.text)
 
     @property
     def faults(self) -> int:
@@ -206,14 +297,7 @@ class Emulator:
 
     def _text(self) -> str:
         text = self.frotz.text()
-        if not self.story.profile:
-            return text
-        if self.story.file.version <= 3:
-            # The last prompt and the status line come first.
-            return text.partition("\n")[2] if text.startswith(">") else text
-        # The status line follows the prompt.
-        reply, prompt, _ = text.rpartition("\n>")
-        return reply if prompt else text
+        return profiled_reply(self.story.file, text) if self.story.profile else text
 
     def _check_profile(self, opening: Scene) -> None:
         """A wrong `score_global` would score 0 for ever, so see that the story reports it."""
@@ -229,40 +313,3 @@ class Emulator:
         before, after = (self.restore(s, "").after("score").text for s in (opening.state, marked))
         if any(map(str.isdigit, before)) and "1237" not in after:
             raise UserError(f"{where}: score_global is not the number that `score` reports.")
-
-
-def _rules(story: Story, frotz: Frotz) -> Rules:
-    rules = Rules(
-        player=frotz.player(),
-        objects=len(story.file.object_names) - 1,  # Jericho's counts are too low for some games.
-        rooms_have_parent=not story.file.made_by_inform,
-        attribute_mask=(255,) * 8,
-    )
-    for bit in frotz.scratch_attributes():
-        rules.attribute_mask[bit // 8] &= ~(128 >> bit % 8)
-    if profile := story.profile:
-        first = story.file.globals_address
-        rules.has_profile = True
-        rules.score_address = first + 2 * profile.score_global
-        rules.end_address = first + 2 * profile.end_global
-        rules.watched_count = len(profile.watched_globals)
-        for i, number in enumerate(profile.watched_globals):
-            rules.watched[i] = first + 2 * number
-    return rules
-
-
-def _require_text(command: object) -> None:
-    if not isinstance(command, str):
-        raise UserError(f"A command is a string, not {command!r}.")
-
-
-@lru_cache(maxsize=4096)
-def _encode(command: str) -> bytes:
-    if len(command) > MAX_COMMAND_LENGTH:
-        raise UserError(f"The command {command[:30]!r}... is over {MAX_COMMAND_LENGTH} characters.")
-    # To Frotz a backslash begins a hot key, such as "record to a file".
-    if not (command.isascii() and command.isprintable()) or "\\" in command:
-        raise UserError(
-            f"The command {command!a} must be one line of printable ASCII, with no backslash."
-        )
-    return command.encode()

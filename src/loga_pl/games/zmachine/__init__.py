@@ -5,6 +5,9 @@ from enum import IntEnum
 
 from loga_pl.native import load
 
+PAYS = 2
+"""The bit that is set in the effect of a command that raises the score."""
+
 
 class Status(IntEnum):
     """How a command ended."""
@@ -21,8 +24,12 @@ class Rules(c.Structure):
         ("objects", c.c_int32),
         ("rooms_have_parent", c.c_int32),
         ("attribute_mask", c.c_uint8 * 8),
-        ("has_profile", c.c_int32),
+        ("parser_pc", c.c_int32),
+        ("parser_frames", c.c_int32),
         ("score_address", c.c_int32),
+        ("score_factor", c.c_int32),
+        ("forgoes_last_mark", c.c_int32),
+        ("has_profile", c.c_int32),
         ("end_address", c.c_int32),
         ("watched_count", c.c_int32),
         ("watched", c.c_uint16 * 64),
@@ -83,6 +90,9 @@ def _bind() -> c.CDLL:
         "snapshot_header_bytes": (c.c_size_t,),
         "memo_header_words": (c.c_size_t,),
         "machine_faults": (long, ref),
+        "machine_input_buffer": (int_, ref),
+        "machine_score": (int_, ref),
+        "machine_cut_opening": (None, ref),
         "machine_new": (ref, ref),
         "machine_set_rules": (None, ref, ref),
         "machine_free": (None, ref),
