@@ -323,3 +323,31 @@ def test_games_of_each_kind_survive_random_play(suite, game, capfd):
     for obs, *_ in wander([env], [env.reset()[1]["valid_actions"]], 12, seed=0):
         assert obs in env.observation_space
     assert capfd.readouterr() == ("", "")
+
+
+def test_with_an_invalid_limit_only_valid_steps_count_and_a_run_of_others_ends_it():
+    env = TextGameEnv(step_limit=2, invalid_limit=3)
+    for commands, end in (
+        ("xyz xyz north xyz xyz south", "step_limit"),
+        ("north x y z", "invalid"),
+    ):
+        env.reset()
+        results = [env.step(command) for command in commands.split()]
+        assert [truncated for *_, truncated, _ in results] == [*[False] * (len(results) - 1), True]
+        assert (results[-1][4]["end"], results[-1][4]["steps"]) == (end, len(results))
+    with pytest.raises(UserError, match="invalid_limit"):
+        TextGameEnv(invalid_limit=0)
+
+
+def test_an_invalid_step_spares_the_search_and_shows_what_a_search_would():
+    quick, plain = (TextGameEnv(invalid_limit=n, state_hash=None) for n in (1000, None))
+    chooser, infos = random.Random(0), [env.reset()[1] for env in (quick, plain)]
+    for _ in range(80):
+        command = chooser.choice([*infos[1]["valid_actions"], "xyzzy", "push sky", "wait"])
+        quick.load_state_dict(quick.state_dict())
+        results = [env.step(command) for env in (quick, plain)]
+        assert results[0] == results[1]
+        infos = (
+            [env.reset()[1] for env in (quick, plain)] if results[0][2] else [r[4] for r in results]
+        )
+    assert quick.finder.stats()["calls"] < 0.7 * plain.finder.stats()["calls"]

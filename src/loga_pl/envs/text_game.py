@@ -13,7 +13,7 @@ import numpy as np
 
 from loga_pl.envs.experience import TEXT_FIELDS, Steps
 from loga_pl.envs.plug_ins import fields_of, hashes_of, is_whole
-from loga_pl.envs.shown import Shown
+from loga_pl.envs.shown import Place, Shown
 from loga_pl.envs.text_space import GameText
 from loga_pl.errors import UserError
 from loga_pl.games import saved
@@ -146,7 +146,9 @@ class TextGameEnv(gym.Env[Texts, str]):
         self._steps = self._steps.after(valid=not self.invalid_limit or bool(scene.effect))
         end = self._end(scene, fault)
         self._over, truncated = end is not None, end not in (None, "game_over")
-        observation, info = self._observe(scene, action, fault, search)
+        # Most of what an agent composes is invalid, and probes would be most of such a step's cost.
+        still = bool(self._steps.invalid and not self.state_hash and _read_alike(before, scene))
+        observation, info = self._observe(scene, action, fault, search, still)
         return observation, float(scene.score - before.score), scene.ended, truncated, info
 
     def _end(self, scene: Scene, fault: bool) -> str | None:
@@ -164,11 +166,9 @@ class TextGameEnv(gym.Env[Texts, str]):
         scene, shown = self._present(), self._shown
         if shown is None:  # An older save did not keep it.
             return copy.copy(self)._observe(scene, "", fault=False, search=True)
-        view = self._view(scene, "")
-        self._graph.update(view)  # It saves no location, and learns nothing from a second look.
         if scene.playable and not shown.actions:
             self._shown = shown = shown._replace(actions=self.finder.actions(scene))
-        return self._report(scene, view, shown)
+        return self._report(scene, self._view(scene, ""), shown)
 
     def _present(self) -> Scene:
         if self._scene is None:
@@ -183,31 +183,33 @@ class TextGameEnv(gym.Env[Texts, str]):
         known = (self.finder.directions, command, (), self.vocabulary)
         return View(feedback, inventory, look, scene.score, scene, *known)
 
-    def _observe(self, scene: Scene, command: str, fault: bool, search: bool) -> tuple[Texts, Info]:
-        view, fields = self._view(scene, command), {}
-        hashes = self._graph.update(view)
-        if self.state_hash is not self._graph:
-            hashes = hashes_of(self.state_hash, view)
-        actions = self.finder.actions(scene) if search and scene.playable else ()
+    def _observe(
+        self, scene: Scene, command: str, fault: bool, search: bool, still: bool = False
+    ) -> tuple[Texts, Info]:
+        """If the world has stood `still`, so do the place and the valid actions."""
+        view, fields, last = self._view(scene, command), {}, self._shown
+        if still and last and last.actions:
+            hashes, place, actions = last.hashes, last.place, last.actions
+        else:
+            hashes, place = self._graph.update(view), Place.of(self._graph)
+            if self.state_hash is not self._graph:
+                hashes = hashes_of(self.state_hash, view)
+            actions = self.finder.actions(scene) if search and scene.playable else ()
         if self._builder:
             view = replace(view, actions=actions) if self.always_searches else view
             fields = fields_of(self._builder, view)
-        self._shown = Shown(hashes, fields, actions, fault)
+        self._shown = Shown(hashes, fields, actions, fault, place)
         return self._report(scene, view, self._shown)
 
     def _report(self, scene: Scene, view: View, shown: Shown) -> tuple[Texts, Info]:
-        room, nearby = self._graph.location
         info = {
             "score": scene.score,
             "won": scene.won,
             "valid_actions": list(map(str, shown.actions)),
             "actions": shown.actions,
-            "location_hash": self._graph.location_hash,
-            "map_hash": self._graph.map_hash,
+            **shown.place._asdict(),
             "state_hashes": shown.hashes,
             "state_hash_label": self.state_hash.label if self.state_hash else "no hash",
-            "room": room,
-            "exits": tuple((way, to if isinstance(to, str) else to[0]) for way, to in nearby),
             "emulator_fault": shown.fault,
             "steps": self._steps.played,
             "end": self._end(scene, shown.fault),
@@ -321,6 +323,12 @@ def extra_fields(builder: ObservationBuilder | None) -> tuple[str, ...]:
     if len({*TEXT_FIELDS, *names}) != len(TEXT_FIELDS) + len(names):
         raise UserError(f"The fields {names} repeat a name, or one of {TEXT_FIELDS}.")
     return names
+
+
+def _read_alike(one: Scene, other: Scene) -> bool:
+    if not other.playable or one.asking or other.asking:
+        return False
+    return all(one.after(probe).text == other.after(probe).text for probe in ("look", "inventory"))
 
 
 def _trim(command: str) -> str:
