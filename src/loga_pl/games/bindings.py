@@ -46,8 +46,8 @@ class Frotz:
 
     def setup(self, seed: int, uncut: bool = False) -> None:
         """Start the story afresh. With `uncut`, `text` is then all that the opening printed."""
-        cleaners = (ctypes.c_void_p * _BINDINGS).in_dll(self._library, "clean_observation_fns")
-        usual = cleaners[:]
+        cleaners = (ctypes.c_size_t * _BINDINGS).in_dll(self._library, "clean_observation_fns")
+        usual = list(cleaners)
         if uncut:
             cleaners[:] = usual[:1] * _BINDINGS  # The first, for unknown stories, cuts nothing.
         self._library.shutdown()
