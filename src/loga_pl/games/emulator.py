@@ -81,8 +81,7 @@ class Scene:
         effects = []
         for command in commands:
             require_text(command)
-            known = None if command in _ASIDES else self._after.get(command)
-            trial = known or self.emulator.attempt(self, command)
+            trial = self._after.get(command) or self.emulator.attempt(self, command)
             self.emulator.require_room(command, trial.status)
             effects.append(trial.effect)
         return effects
@@ -105,9 +104,9 @@ class Scene:
         `look` gives the room's name, as a status line would, and `inventory` nothing.
         """
         if command not in self._after:
-            is_aside = command in _ASIDES and self.asking
-            trial = self._aside(command) if is_aside else self.emulator.attempt(self, command)
-            self._after[command] = trial
+            if command in _ASIDES and self.asking:
+                return self._aside(command)
+            self._after[command] = self.emulator.attempt(self, command)
         return self._after[command]
 
     def _aside(self, command: str) -> "Scene":
@@ -223,17 +222,15 @@ class Emulator:
 
     def attempt(self, scene: Scene, command: str, idle: bool = False) -> Scene:
         """Try a command in the fast loop. What an `idle` one reads becomes the background."""
-        trial = self._try(scene, command, idle)
-        if command == "look" and trial.faulted:
-            trial.text = self._text()  # The room's name comes first, and so is usually there.
-        return self._scored(trial, scene) if self.facts.score_reply else trial
-
-    def _try(self, scene: Scene, command: str, idle: bool = False) -> Scene:
-        typed, budget = self._typed(scene, command), self.trial_budget
+        typed = self._typed(scene, command) if command in KEYS else encode(command)
+        budget = self.trial_budget
         lib.machine_try(
             self.machine, scene.state, typed, budget, idle, self._state, self._outcome_ref
         )
-        return self._result(scene)
+        trial = self._result(scene)
+        if not trial.text and command == "look":
+            trial.text = self._text()  # If it halted, the room's name will have come first.
+        return self._scored(trial, scene) if self.facts.score_reply else trial
 
     def _typed(self, scene: Scene, command: str) -> bytes:
         is_key = command in KEYS and wants_key(self.story.file, scene.state)
@@ -248,8 +245,9 @@ class Emulator:
             return scene
         stated = re.findall(pattern, scene.text)[-1:] if scene.ended else []
         if not stated:
-            waiting = Scene(self, self._parser.resume(scene.state), "", Outcome())
-            stated = re.findall(pattern, self._try(waiting, "score").text)
+            waiting, budget = self._parser.resume(scene.state), self.trial_budget
+            lib.machine_try(self.machine, waiting, b"score", budget, False, None, self._outcome_ref)
+            stated = re.findall(pattern, self._text())
         scene.score = int(stated[0]) if stated else 0
         return scene
 
