@@ -166,6 +166,25 @@ def test_a_question_shows_the_room_and_nothing_of_the_next_turn(suite):
     assert (obs["look"], obs["inventory"], info["exits"]) == ("Branching Cave", "", ())
 
 
+def test_a_question_in_the_dark_does_not_give_the_true_room_away(suite):
+    way = [
+        "e",
+        "take keys",
+        "w",
+        "s",
+        "s",
+        "s",
+        "unlock grate with keys",
+        "open grate",
+        "d",
+        "w",
+        "w",
+    ]
+    lit, dark = reach("advent", 0, "quit"), reach("advent", 0, *way, "quit")
+    assert lit.asking and dark.asking
+    assert (lit.after("look").text, dark.after("look").text) == ("At End Of Road", "")
+
+
 def test_a_farm_is_offered_only_the_first_time(suite):
     scene = reach("ballyhoo", 39)
     finder = Finder(scene.emulator)

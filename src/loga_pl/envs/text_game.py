@@ -76,12 +76,7 @@ class TextGameEnv(gym.Env[Texts, str]):
         self.step_limit, self.invalid_limit = step_limit, invalid_limit
         self.render_mode = render_mode
         self.finder = Finder(Emulator(self.story), action_set)
-        templates = [
-            *self.finder._always,
-            "look",
-            *(t for each in self.finder._templates for t in each),
-        ]
-        self.vocabulary = Vocabulary.of(self.story.file, list(dict.fromkeys(templates)))
+        self.vocabulary = Vocabulary.of(self.story.file, self.finder.templates)
         names = (*TEXT_FIELDS, *self.extra_fields)
         texts: gym.Space[Any] = gym.spaces.Dict(dict.fromkeys(names, GameText()))
         self.observation_space = texts

@@ -1,4 +1,4 @@
-"""Every use of Jericho from Python, its private calls included."""
+"""The emulator's and the finder's use of Jericho from Python, its private calls included."""
 
 import ctypes
 import weakref

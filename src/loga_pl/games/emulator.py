@@ -110,8 +110,11 @@ class Scene:
         return self._after[command]
 
     def _aside(self, command: str) -> "Scene":
-        names, things = self.emulator.story.file.object_names, self.emulator.nearby(self)
-        name = "".join(names[things[0].number :][:1]) if things and command == "look" else ""
+        file, things = self.emulator.story.file, self.emulator.nearby(self)
+        room = things[0].number if things and command == "look" else 0
+        # Inform's status line shows the first variable, which in the dark is not the true room.
+        is_shown = not file.made_by_inform or room == self.variables()[0]
+        name = "".join(file.object_names[room : room + is_shown])
         # Inform calls an object that has no name by its identifier, in brackets.
         text = "" if name.startswith("(") else name
         return Scene(self.emulator, self.state, text, Outcome(score=self.score))

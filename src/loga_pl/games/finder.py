@@ -62,6 +62,7 @@ class Finder:
         arranged = [t for t in arrange_templates(file, templates) if t not in self._always]
         arranged = [t for t in arranged if t.split()[0] not in cheats]
         self._templates = [[t for t in arranged if t.count("OBJ") == n] for n in range(3)]
+        self.templates = tuple(dict.fromkeys(chain(self._always, ["look"], *self._templates)))
 
         self._search = Search(remember=remember, budget=emulator.trial_budget)
         for objects, group in enumerate(self._templates):
@@ -222,8 +223,7 @@ class Finder:
         """Older finders saved commands without marking their objects, so those are marked now."""
         if not all(isinstance(text, str) and _ANSWER.fullmatch(text) for text in answers):
             raise saved.damaged("finder", "an answer is not a list of commands")
-        templates = chain(self._always, ["look"], *self._templates)
-        mark = marker(templates, lambda name: name == "all" or self._nouns.is_name(name))
+        mark = marker(self.templates, lambda name: name == "all" or self._nouns.is_name(name))
         return [
             text if has_objects(text) else "\n".join(map(mark, text.split("\n")))
             for text in answers

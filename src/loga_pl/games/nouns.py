@@ -9,17 +9,17 @@ from loga_pl.games.bindings import is_understood
 from loga_pl.games.emulator import Scene, Thing
 from loga_pl.games.grammar import DIRECTIONS
 from loga_pl.games.storyfile import StoryFile
+from loga_pl.games.vocabulary import cut, naming_words
 
-_WORD = re.compile(r"[a-z0-9]+(?:[-'][a-z0-9]+)*")
-_NOUN, _ADJECTIVE = 0x80, 0x20
+WORD = re.compile(r"[a-z0-9]+(?:[-'][a-z0-9]+)*")
 _FUNCTION_WORDS = """
     a an the and but or of to in on at is are all each every everything both other another any
     some it its them they him his her he she you your yourself me my myself i this that these
     those then there here with from for not no except as by
     one two three four five six seven eight nine ten"""
-_NEVER_NAMES = frozenset(_FUNCTION_WORDS.split())
+NEVER_NAMES = frozenset(_FUNCTION_WORDS.split())
 _AMOUNTS = frozenset(["set", "pile", "piece", "pair", "bunch", "copy", "quantity", "lump", "heap"])
-_INFERENCE = re.compile(r"^\s*\(.*\)\n")
+INFERENCE = re.compile(r"^\s*\(.*\)\n")
 # How many times the extended action set follows a description to the things that it mentions.
 _REVEAL_DEPTH = 2
 
@@ -37,15 +37,13 @@ class Noun(NamedTuple):
 class Nouns:
     def __init__(self, file: StoryFile, with_directions: bool) -> None:
         self._file = file
-        parts = _NOUN if file.made_by_inform else _NOUN | _ADJECTIVE
-        self._known = {word for word, flags in file.dictionary.items() if flags & parts}
-        self._known = self._known or set(file.dictionary)
+        self._known = naming_words(file)
         if not with_directions:
             self._known -= {word[: file.word_length] for word in (*DIRECTIONS, "above", "below")}
         self.words_in = lru_cache(maxsize=4096)(self._words_in)
         self.vocabulary = lru_cache(maxsize=2**14)(self._vocabulary)
         self._may_name = lru_cache(maxsize=2**14)(self._is_noun)
-        self._names = [_WORD.findall(name.lower()) for name in file.object_names]
+        self._names = [WORD.findall(name.lower()) for name in file.object_names]
         self._named: dict[str, list[int]] = {}
         for number, words in enumerate(self._names):
             for word in words:
@@ -55,11 +53,11 @@ class Nouns:
     def _words_in(self, text: str) -> dict[str, bool]:
         """The words of `text` that may name a thing, each with whether it ever ends a phrase."""
         text, found = text.lower(), dict[str, bool]()
-        matches = [match for match in _WORD.finditer(text) if self._may_name(match[0])]
+        matches = [match for match in WORD.finditer(text) if self._may_name(match[0])]
         starts = {match.start() for match in matches}
         for match in matches:
             found[match[0]] = found.get(match[0], False) or match.end() + 1 not in starts
-        for compound in _WORD.findall(text):
+        for compound in WORD.findall(text):
             for part in re.split("[-']", compound):
                 if len(part) > 1 and self._may_name(part):
                     found.setdefault(part, False)
@@ -70,14 +68,8 @@ class Nouns:
         return " ".join(sorted({word for text in texts for word in self.words_in(text)}))
 
     def _is_noun(self, word: str) -> bool:
-        # The dictionary spends two of its letters on a digit or a hyphen.
-        room, cut = self._file.word_length, ""
-        for letter in word:
-            room -= 1 if letter.isalpha() else 2
-            if room < 0:
-                break
-            cut += letter
-        return cut in self._known and word not in _NEVER_NAMES and not word.isdigit()
+        known = cut(word, self._file.word_length) in self._known
+        return known and word not in NEVER_NAMES and not word.isdigit()
 
     def everything(self) -> list[str]:
         """Every word that may name a thing, as the dictionary spells it."""
@@ -152,7 +144,7 @@ class Nouns:
         for name, reply in replies.items():
             if reply.text and is_understood(reply.text):
                 # Plurals all get one refusal, and "(the brass lamp)" only reports a guess.
-                key = name if "multiple" in reply.text else _INFERENCE.sub("", reply.text).strip()
+                key = name if "multiple" in reply.text else INFERENCE.sub("", reply.text).strip()
                 groups.setdefault(key, []).append(name)
 
         def quality(name: str) -> tuple[bool, bool, bool, int, str]:

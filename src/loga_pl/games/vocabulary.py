@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 
 from loga_pl.games.storyfile import StoryFile
@@ -14,7 +14,7 @@ class Vocabulary:
     """`words` are cut as the dictionary cuts them, and `nouns` are those that may name a thing."""
 
     def __init__(
-        self, templates: Sequence[str], words: Sequence[str], nouns: Sequence[str], word_length: int
+        self, templates: Sequence[str], words: Sequence[str], nouns: Iterable[str], word_length: int
     ) -> None:
         self.templates, self.words, self.nouns = tuple(templates), tuple(words), frozenset(nouns)
         self.word_length = word_length
@@ -24,9 +24,7 @@ class Vocabulary:
     @classmethod
     def of(cls, file: StoryFile, templates: Sequence[str]) -> "Vocabulary":
         words = [word for word in file.dictionary if re.fullmatch(r"[a-z0-9][a-z0-9'-]*", word)]
-        parts = _NOUN if file.made_by_inform else _NOUN | _ADJECTIVE
-        nouns = [word for word in words if file.dictionary[word] & parts]
-        return cls(templates, words, nouns or words, file.word_length)
+        return cls(templates, words, naming_words(file).intersection(words), file.word_length)
 
     def number(self, word: str) -> int | None:
         """The place in `words` of what the parser would take this whole word for, if anything."""
@@ -47,6 +45,12 @@ class Vocabulary:
 @lru_cache(maxsize=64)
 def read_vocabulary(text: str) -> Vocabulary:
     return Vocabulary(*json.loads(text))
+
+
+def naming_words(file: StoryFile) -> set[str]:
+    """The dictionary's nouns and adjectives, or all of it if it marks none."""
+    parts = _NOUN if file.made_by_inform else _NOUN | _ADJECTIVE
+    return {word for word, flags in file.dictionary.items() if flags & parts} or {*file.dictionary}
 
 
 def cut(word: str, length: int) -> str:

@@ -7,9 +7,7 @@ from typing import Any
 
 from loga_pl.games.bindings import is_understood
 from loga_pl.games.grammar import DIRECTIONS
-from loga_pl.games.nouns import _INFERENCE as INFERENCE
-from loga_pl.games.nouns import _NEVER_NAMES as NEVER_NAMES
-from loga_pl.games.nouns import _WORD as WORD
+from loga_pl.games.nouns import INFERENCE, NEVER_NAMES, WORD
 from loga_pl.games.vocabulary import Vocabulary
 from loga_pl.hashing import stable_hash
 from loga_pl.state.base import ObservationBuilder, View

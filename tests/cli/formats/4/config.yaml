@@ -1,0 +1,90 @@
+seed_everything: 0
+trainer:
+  accelerator: cpu
+  strategy: auto
+  devices: 1
+  num_nodes: 1
+  precision: null
+  logger: null
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: null
+  min_epochs: null
+  max_steps: 6
+  min_steps: null
+  max_time: null
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  limit_predict_batches: null
+  overfit_batches: 0.0
+  val_check_interval: 1250
+  check_val_every_n_epoch: null
+  num_sanity_val_steps: null
+  log_every_n_steps: null
+  enable_checkpointing: null
+  enable_progress_bar: null
+  enable_model_summary: null
+  accumulate_grad_batches: 1
+  gradient_clip_val: 40.0
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: true
+  use_distributed_sampler: true
+  profiler: null
+  detect_anomaly: false
+  barebones: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  default_root_dir: null
+  enable_autolog_hparams: true
+  model_registry: null
+model:
+  class_path: loga_pl.algorithms.KGA2C
+  network:
+    class_path: loga_pl.networks.ActorCritic
+    init_args:
+      size: 2
+      dropout: 0.2
+  discount: 0.5
+  value_weight: 9.0
+  template_weight: 3.0
+  object_weight: 9.0
+  entropy_weight: 0.03
+  reward_exponent: 1.0
+  novelty: 0.0
+  learning_rate: 0.003
+data:
+  game: tidemill
+  game_seed: null
+  step_limit: 7
+  action_set: default
+  state_hash: null
+  fields:
+    class_path: loga_pl.state.KnowledgeGraph
+  invalid_limit: 11
+  num_envs: 2
+  batch_size: 64
+  rollout_steps: 8
+  replay:
+    capacity: 20000
+    best_fraction: 0.4
+    priority_exponent: 0.6
+    importance_exponent: 0.4
+    n_step: 3
+    best_rule: ties
+  validation:
+    episodes: 2
+    greedy: false
+  frontier: null
+  explorer: null
+  bonus: null
+  workers: 0
+  threads: 1
+optimizer: null
+lr_scheduler: null
+agent: kg-a2c
+recipe: paper-modified
+save_every: 120.0
