@@ -1,6 +1,8 @@
 """MPRC-DQN and KG-A2C have all that the other agents have."""
 
+import csv
 import subprocess
+from statistics import fmean
 
 import pytest
 import pytorch_lightning as pl
@@ -139,3 +141,15 @@ def test_two_ranks_keep_equal_weights_and_resume_exactly(tmp_path):
     assert out.count("1 set of weights on 2 ranks") == 2 * len(fits)
     for agent in BOTH:
         assert_same_run(tmp_path / f"{agent}-straight", tmp_path / f"{agent}-halves")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("agent", "updates", "score"), [("mprc-dqn", 400, 25), ("kg-a2c", 120, 6)])
+def test_it_learns_the_bundled_game(tmp_path, agent, updates, score):
+    flags = [f"--config={agent}", f"--trainer.max_steps={updates}", "--data.step_limit=20"]
+    flags += ["--data.workers=0", "--data.threads=1", "--trainer.accelerator=cpu"]
+    flags += ["--data.explorer.decay=500"] * (agent == "mprc-dqn")
+    assert here("fit", *flags, f"--trainer.default_root_dir={tmp_path}") == 0
+    first = fmean(int(row["score"]) for row in episodes(tmp_path)[:50])
+    curve = csv.DictReader((tmp_path / "curve.csv").read_text().splitlines())
+    assert max(float(row["final_score"]) for row in curve) >= score > 2 * first

@@ -2,11 +2,14 @@
 
 import copy
 import json
+import multiprocessing
 import pickle
 import random
 import shutil
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import jericho
@@ -111,6 +114,34 @@ def test_threads_do_not_disturb_each_other(zork):
 
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(wander, range(1, 5))) == list(map(wander, range(1, 5)))
+
+
+def test_a_forked_worker_can_play_a_story_that_another_thread_was_playing(zork):
+    busy = threading.Event()
+
+    def hold():
+        with zork._engine.lock:
+            busy.set()
+            time.sleep(0.2)
+
+    thread = threading.Thread(target=hold)
+    thread.start()
+    busy.wait()
+    worker = multiprocessing.get_context("fork").Process(target=zork.step, args=["north"])
+    worker.start()
+    worker.join(60)
+    thread.join()
+    status = worker.exitcode
+    worker.kill()
+    assert status == 0
+
+
+def test_a_damaged_story_plays_with_a_warning_that_says_so(suite, tmp_path):
+    data = bytearray((suite / "zork1.z5").read_bytes())
+    data[60_000] ^= 1
+    (tmp_path / "zork1.z5").write_bytes(data)
+    with pytest.warns(jericho.UnsupportedGameWarning, match="checksum"):
+        assert "West of House" in FrotzEnv(tmp_path / "zork1.z5").reset()[0]
 
 
 def test_environments_of_one_story_share_a_finder_until_the_last_has_gone(tmp_path, suite):

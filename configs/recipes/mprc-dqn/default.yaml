@@ -14,10 +14,10 @@ model:
     init_args:
       copy_every: 25 # updates
   learning_rate: 2.0e-3
-  discount: 0.9
-  reward_exponent: 0.0 # only a reward's sign
-  temperature: 0.0 # greedy
-  novelty: 0.3
+  discount: 0.95
+  reward_exponent: 0.5
+  temperature: 0.1
+  novelty: 1.0
 data:
   num_envs: 16
   batch_size: 32
@@ -32,6 +32,7 @@ data:
     capacity: 20000 # two queues of 10,000
     best_fraction: 0.5
     best_rule: above_mean
-    priority_exponent: 0.0
+    priority_exponent: 0.6
+    importance_exponent: 0.4
     n_step: 3
   frontier: null

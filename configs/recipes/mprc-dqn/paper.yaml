@@ -34,4 +34,6 @@ data:
     best_rule: above_mean
     priority_exponent: 0.0
     n_step: 1
+  validation:
+    greedy: true
   frontier: null

@@ -36,10 +36,13 @@ def main(argv: list[str]) -> int:
         data = cli.config.data
         story = cli.datamodule.story
         seed = "standard" if data.game_seed is None else data.game_seed
+        episodes = f"{data.step_limit}-step episodes"
+        if limit := data.invalid_limit:
+            episodes = f"episodes of {data.step_limit} valid steps or {limit} invalid in a row"
         print(
             f"{story.name} (maximum {story.max_score}), agent {cli.config.agent}: "
             f"{'greedy' if data.validation.greedy else 'sampled'} {data.action_set} actions, "
-            f"{data.step_limit}-step episodes, game seed {seed}, "
+            f"{episodes}, game seed {seed}, "
             f"on {cli.datamodule.machine.device_name}"
         )
         for name, value in figures.items():

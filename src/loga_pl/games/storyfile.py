@@ -71,7 +71,7 @@ class StoryFile:
             return "has its bytes swapped, by its own header"
         if len(data) < length:
             return f"is truncated: it has {len(data)} of its {length} bytes"
-        if not lenient and self.word(0x1C) not in (0, sum(data[HEADER_BYTES:length]) % 0x10000):
+        if not (lenient or self.is_intact):
             return "is damaged: its bytes do not match the checksum in its header"
         return None
 
@@ -89,6 +89,11 @@ class StoryFile:
     def length(self) -> int:
         """Whatever lies beyond this is padding, which no interpreter reads."""
         return self.word(0x1A) * _LENGTH_UNIT.get(self.version, 0) or len(self.data)
+
+    @property
+    def is_intact(self) -> bool:
+        """Whether it matches the checksum in its header, if it has one."""
+        return self.word(0x1C) in (0, sum(self.data[HEADER_BYTES : self.length]) % 0x10000)
 
     @property
     def made_by_inform(self) -> bool:

@@ -59,9 +59,12 @@ class FrotzEnv(jericho.FrotzEnv):  # type: ignore[misc]
         self.is_fully_supported = engine.is_supported
         self._bindings, self.act_gen = copy.deepcopy((engine.bindings, engine.act_gen))
         if not engine.is_supported:
+            damage = " It may be damaged: it does not match the checksum in its header."
             _unsupported(
                 f"Game '{given}' is not fully supported. Score, move, change detection will be "
                 "disabled, unless a profile describes it (see docs/own-story.md)."
+                + damage
+                * (not story.file.is_intact)
             )
         self.seed(seed)
         self._begin()

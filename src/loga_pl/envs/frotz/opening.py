@@ -1,5 +1,7 @@
 """One engine for each story in use, so that what the finder learns in one game serves them all."""
 
+import os
+import threading
 from functools import lru_cache
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -11,6 +13,24 @@ from loga_pl.games import catalog
 from loga_pl.games.storyfile import VERSIONS
 
 _in_use: WeakValueDictionary[catalog.Story, Engine] = WeakValueDictionary()
+_forking = threading.local()
+
+
+def _hold_engines() -> None:
+    """A child would otherwise inherit an engine in mid-call, locked by a thread that it lacks."""
+    _forking.locks = [engine.lock for engine in _in_use.values()]
+    for lock in _forking.locks:
+        lock.acquire()
+
+
+def _free_engines() -> None:
+    for lock in _forking.locks:
+        lock.release()
+
+
+os.register_at_fork(
+    before=_hold_engines, after_in_parent=_free_engines, after_in_child=_free_engines
+)
 
 
 def open_engine(path_or_name: str) -> Engine:
@@ -19,7 +39,9 @@ def open_engine(path_or_name: str) -> Engine:
         return _engine(catalog.open_any(Path(path_or_name)))
     if path_or_name.lower() in (*catalog.suite(), *catalog.bundled()):
         return _engine(catalog.find_game(path_or_name))
-    raise FileNotFoundError(path_or_name)
+    raise FileNotFoundError(
+        f"{path_or_name} is neither a file nor a game's bare name, as zork1 is."
+    )
 
 
 @lru_cache(maxsize=4)
