@@ -1,14 +1,15 @@
-"""Time an update of MPRC-DQN and of KG-A2C beside their plain versions, with the paper's settings.
+"""Time updates of MPRC-DQN and of KG-A2C beside their plain versions, with the paper's settings.
 
-Both sides get the same weights and the same batches, in turn, on one thread. An update is the
-forward pass with its targets, the backward pass, clipping and Adam's step.
+Both sides get the same weights and batches, in turn, on one thread. An update is the forward pass
+with its targets, the backward pass, clipping and Adam's step. The plain side is timed on only some.
 """
 
 import argparse
 import copy
 import time
-from collections.abc import Callable
-from statistics import median
+from collections.abc import Callable, Iterator
+from statistics import fmean
+from typing import Any
 
 import numpy as np
 import pytorch_lightning as pl
@@ -22,81 +23,80 @@ from loga_pl.replay.batch import Batch
 from loga_pl.training.rollouts import RolloutStream
 from loga_pl.training.stream import ReplayStream
 
-Update = Callable[..., None]
+PLAIN_SAMPLES = 3
+Updates = Iterator[tuple[Any, Callable[[nn.Module], Tensor]]]  # a batch, and its plain loss
 
 
-def cpu_ms(action: Callable[[], object]) -> float:
-    start = time.process_time()
-    action()
-    return 1000 * (time.process_time() - start)
+def mprc(module: LoGModule, stream: ReplayStream) -> Updates:
+    """From a full queue of random play, which repeats fewer states than an agent's would."""
+    pool, replay, rng = stream.collector.pool, stream.replay, np.random.default_rng(0)
+    while replay.recent.size < replay.recent.capacity:
+        (step,), _ = pool.receive()
+        replay.add([step])
+        pool.send([step.observation.actions[rng.integers(len(step.observation.actions))]])
+    module.td_target.begin_update(module.network, 0)
+    frozen = module.td_target.frozen
+    while True:
+        sample = replay.sample(64, rng)
+        moves = [move for (move,) in sample.segments]
+        yield Batch(sample), lambda net, moves=moves: plain_mprc.loss(net, frozen, moves, 0.98)
+
+
+def kg(module: KGA2C, stream: RolloutStream) -> Updates:
+    """The plain graph is dense over only a rollout's nodes, where the authors' has hundreds."""
+    for rollout in stream:
+
+        def loss(net: nn.Module, rollout: Any = rollout) -> Tensor:
+            return sum(plain_kg.losses(module, rollout, plain_kg.nodes_of(rollout), net).values())
+
+        yield rollout, loss
 
 
 class Race(pl.Callback):
-    """When a short run ends, times further updates from its stream."""
+    """When a short run ends, it times further updates."""
 
-    def __init__(self, race: Callable[..., tuple[float, ...]], repeats: int) -> None:
-        self.race, self.repeats = race, repeats
+    def __init__(self, source: Callable[..., Updates], count: int) -> None:
+        self.source, self.count = source, count
+        self.ours: list[float] = []
+        self.plain: list[float] = []
 
     def on_train_end(self, trainer: pl.Trainer, module: Algorithm) -> None:
-        twin = copy.deepcopy(module.network)
+        twin, (optimizer,) = copy.deepcopy(module.network), trainer.optimizers
         theirs = torch.optim.Adam(twin.parameters(), module.learning_rate)
-        (ours,) = trainer.optimizers
-
-        def fast(batch: object) -> None:
-            ours.zero_grad()
+        updates = self.source(module, trainer.datamodule.experience.stream)
+        for number, (batch, loss) in zip(range(self.count), updates, strict=False):
+            if number % (self.count // PLAIN_SAMPLES) == 0:
+                twin.load_state_dict(module.network.state_dict())
+                start = time.process_time()
+                theirs.zero_grad()
+                loss(twin).backward()
+                nn.utils.clip_grad_norm_(twin.parameters(), module.gradient_clip_val)
+                theirs.step()
+                self.plain.append(1000 * (time.process_time() - start))
+            start = time.process_time()
+            optimizer.zero_grad()
             module.training_step(batch, 0)["loss"].backward()
-            ours.step()
-
-        def slow(loss: Callable[[nn.Module], Tensor]) -> None:
-            theirs.zero_grad()
-            loss(twin).backward()
-            nn.utils.clip_grad_norm_(twin.parameters(), module.gradient_clip_val)
-            theirs.step()
-
-        stream = trainer.datamodule.experience.stream
-        self.times = [self.race(module, stream, fast, slow) for _ in range(self.repeats)]
-
-
-def mprc(module: LoGModule, stream: ReplayStream, fast: Update, slow: Update) -> tuple[float, ...]:
-    """No target is remembered, as just after a copy. That is our slowest update."""
-    while stream.replay.recent.size < 1000:
-        stream.collector.collect(0, stream.replay.add)
-    sample = stream.replay.sample(64, np.random.default_rng(stream.updates))
-    stream.updates += 1
-    moves, target = [move for (move,) in sample.segments], module.td_target
-    target.begin_update(module.network, 0)
-    ours = cpu_ms(lambda: fast(Batch(sample)))
-    return cpu_ms(lambda: slow(lambda net: plain_mprc.loss(net, target.frozen, moves, 0.98))), ours
-
-
-def kg(module: KGA2C, stream: RolloutStream, fast: Update, slow: Update) -> tuple[float, ...]:
-    """The plain graph is dense over only this rollout's nodes, where the authors' has hundreds."""
-    rollout = next(iter(stream))
-    nodes = plain_kg.nodes_of(rollout)
-
-    def loss(net: nn.Module) -> Tensor:
-        return sum(plain_kg.losses(module, rollout, nodes, net).values())
-
-    return cpu_ms(lambda: slow(loss)), cpu_ms(lambda: fast(rollout))
+            optimizer.step()
+            self.ours.append(1000 * (time.process_time() - start))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--games", nargs="+", default=["zork1"])
-    parser.add_argument("--repeats", type=int, default=3)
-    args = parser.parse_args()
+    parser.add_argument("games", nargs="*", default=["zork1"])
     quiet = dict.fromkeys(("logger", "enable_checkpointing", "enable_progress_bar"), False)
     quiet |= {"enable_model_summary": False, "limit_val_batches": 0, "accelerator": "cpu"}
-    for game in args.games:
-        for agent, contest, updates in (("mprc-dqn", mprc, 2), ("kg-a2c", kg, 30)):
+    for game in parser.parse_args().games:
+        # MPRC-DQN's 300 updates are all those between two copies of its target network.
+        for agent, race, before in (("mprc-dqn", Race(mprc, 300), 2), ("kg-a2c", Race(kg, 30), 30)):
             data = {"game": game, "workers": 0, "threads": 1}
-            race = Race(contest, args.repeats)
-            trainer = pl.Trainer(max_steps=updates, callbacks=[race], **quiet)
+            trainer = pl.Trainer(max_steps=before, callbacks=[race], **quiet)
             trainer.fit(*loga_pl.from_config(agent, "paper", data=data))
-            plain, ours = zip(*race.times, strict=True)
-            times = (", ".join(f"{ms:,.0f}" for ms in side) for side in (plain, ours))
-            print(f"| `{agent}` | {game} |", *(f"{t} |" for t in times), end=" ")
-            print(f"{median(plain) / median(ours):.1f} |", flush=True)
+            print(
+                f"{agent} on {game}: plain {', '.join(f'{ms:,.0f}' for ms in race.plain)} ms; "
+                f"ours {fmean(race.ours):.0f} ms, and {fmean(race.ours[:3]):.0f} in the first 3; "
+                f"ratio {fmean(race.plain) / fmean(race.ours):.1f}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
