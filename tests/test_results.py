@@ -56,6 +56,7 @@ def games(folder):
 
 # Each table of scores in the results page, by its heading: from a row's label to its runs.
 TABLES = {
+    "The `paper` recipe": lambda agent: records(f"paper/zork1-{agent}-seed*"),
     "The default recipe": games("default"),
     "The paper's claims": lambda agent: records(f"default/zork1-{agent}-seed*"),
     "The paper's task": games("frontier"),
@@ -77,6 +78,10 @@ def expected(column, label, runs):
         return "" if overall else str(runs[0]["game_max_score"])
     if column == "Minutes":
         return f"{mean(run['seconds'] for run in runs) / 60:.0f}"
+    if column == "Hours":
+        return f"{mean(run['seconds'] for run in runs) / 3600:.2f}"
+    if column == "Memory, MiB":
+        return f"{max(run['peak_memory_mib'] for run in runs):,}"
     (metric,) = (metric for metric in METRICS if metric.label in column)
     if "paper" in column:
         figure = published(metric, label if overall else runs[0]["game"], runs[0]["agent"])
@@ -92,11 +97,15 @@ def expected(column, label, runs):
     places = 2 if mean(scores) < 10 else 1
     if "by seed" in column:
         return ", ".join(f"{round(score, places):g}" for score in scores)
+    if "interval" in column:
+        ends = stats.ttest_1samp(scores, 0).confidence_interval() if len(scores) > 1 else ()
+        return " to ".join(f"{end:.1f}" for end in ends)
     if "lead" in column:
         log = [run[metric.field] for run in records("default/zork1-log-seed*")]
         low, high = stats.ttest_ind(log, scores, equal_var=False).confidence_interval()
         return f"{np.mean(log) - np.mean(scores):.1f} [{low:.1f}, {high:.1f}]" * (label != "log")
-    return f"{mean(scores):.{places}f} ± {stdev(scores):.{places}f}"
+    spread = f" ± {stdev(scores):.{places}f}" if len(scores) > 1 else ""
+    return f"{mean(scores):.{places}f}{spread}"
 
 
 def first_table(text):
@@ -121,7 +130,7 @@ def test_every_cell_of_the_results_pages_tables_is_in_the_records(heading):
     ("words", "pattern", "field"),
     [
         ("an Avg of {:.1f}", "default-long/*", "final_score"),
-        ("an Avg of {:.1f}", "paper/*", "final_score"),
+        ("an Avg of {:.1f}", "paper-short/*", "final_score"),
         ("an Avg of {:.1f}", "default-random/*", "final_score"),
         ("an Avg of {:.1f}", "frontier-random/*", "final_score"),
         ("a Validation of {:.1f}", "frontier-random/*", "validation_score"),
@@ -150,6 +159,7 @@ def test_the_results_page_names_every_folder_and_the_commits_that_made_it():
         ("default/six-games", {"agents": ["log"], "pool": ["code"]}),
         ("default/twelve-agents", {"games": ["zork1"]}),
         ("frontier", {}),
+        ("paper", {}),
     ],
 )
 def test_a_committed_report_is_what_its_records_give_today(out, options):
