@@ -67,6 +67,19 @@ def test_losses_and_gradients_on_zork(suite):
     check_update(module, second_rollout(module, "zork1"))
 
 
+def test_a_rollout_in_the_dark_has_no_graph_and_still_reaches_every_weight():
+    def dark(seen):
+        return seen._replace(extras=tuple((k, "" if k == "graph" else v) for k, v in seen.extras))
+
+    module = played.actor_critic(dropout=0)
+    rollout = next(played.rollouts(module))
+    for moves in (stretch.transitions for stretch in rollout.stretches):
+        moves[:] = [t._replace(before=dark(t.before), after=dark(t.after)) for t in moves]
+    found = gradients(module, module.training_step(rollout, 0)["loss"])  # as DDP requires
+    assert all(each.isfinite().all() for each in found.values())
+    assert not found["network.graph.embedding"].any() and found["network.graph.bias"].any()
+
+
 def test_a_rollout_has_no_lag_and_carries_its_memory_into_the_next():
     module = played.actor_critic()
     stream = played.rollouts(module, games=1, steps=3)

@@ -113,7 +113,8 @@ def test_a_combination_that_makes_no_sense_is_refused_by_name(refused, flags, wo
 @pytest.mark.slow
 def test_a_sweep_gives_each_its_own_recipe_and_repeats_from_its_config(tmp_path):
     flags = ["--config=paper", "--trainer.max_steps=8", "--data.step_limit=2", "--jobs=1"]
-    assert here("sweep", "--agents", *BOTH, "--out", tmp_path / "runs", *flags) == 0
+    for agent in BOTH:  # the second joins the first's folder
+        assert here("sweep", "--agents", agent, "--out", tmp_path / "runs", *flags) == 0
     for agent, games in zip(BOTH, (1, 16), strict=True):
         folder = tmp_path / f"runs/tidemill-{agent}-seed0"
         assert (summary(folder)["agent"], summary(folder)["recipe"]) == (agent, "paper")

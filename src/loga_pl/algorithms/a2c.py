@@ -96,26 +96,21 @@ class KGA2C(OnPolicy):
         now = network.appraise(seen, played, grammar, dropout)
         slots = self._slot_logits(now.decoding, templates, first, grammar, dropout)
         errors = returns.given(after.values) - now.values
-        chosen = [
-            log_chance(*each, labels.allowed) for each in zip(slots, (first, second), strict=True)
-        ]
-        template_fit, entropy = validity_and_entropy(now.template_logits, labels.valid_templates)
-        fits, entropies = zip(
-            *(validity_and_entropy(s, labels.valid_words) for s in slots), strict=True
-        )
+        advantages = errors.detach()
+        template = log_chance(now.template_logits, templates)
+        objects = torch.stack([*map(log_chance, slots, (first, second), [labels.allowed] * 2)])
+        fit, entropy = validity_and_entropy(now.template_logits, labels.valid_templates)
+        each_slot = [torch.stack(validity_and_entropy(s, labels.valid_words)) for s in slots]
+        slot_fit, slot_entropy = torch.stack(each_slot).mean(0)
         sums = {
-            "template_policy": -(
-                log_chance(now.template_logits, templates) * errors.detach()
-            ).sum(),
+            "template_policy": -(template * advantages).sum(),
             "value": self.value_weight * errors.square().sum(),
-            "valid_templates": self.template_weight * template_fit,
-            "valid_objects": self.object_weight * (fits[0] + fits[1]) / 2,
-            "entropy": -self.entropy_weight * (entropy + (entropies[0] + entropies[1]) / 2),
+            "valid_templates": self.template_weight * fit,
+            "valid_objects": self.object_weight * slot_fit,
+            "entropy": -self.entropy_weight * (entropy + slot_entropy),
         }
         losses = {name: total / batch.games for name, total in sums.items()}
-        losses["object_policy"] = -(
-            torch.stack(chosen) * to_device(shares, errors) * errors.detach()
-        ).sum()
+        losses["object_policy"] = -(objects * to_device(shares, errors) * advantages).sum()
         parts = {f"loss/{name}": loss.detach() for name, loss in losses.items()}
         total = torch.stack(list(losses.values())).sum()
         return {"loss": total, "train/value": now.values.detach().mean(), **parts}

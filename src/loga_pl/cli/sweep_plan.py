@@ -123,11 +123,14 @@ def run_grid(grid: Grid) -> int:
     stories, agents = [*map(find_game, grid.games)], [_agent(grid, name) for name in grid.agents]
     # Flags may be for a module of another kind, and then only its agent can take them.
     first = grid.agents[0]
-    base = [f"--config={first}"] * (recipes_of(first) != shipped("recipes")) + grid.flags
+    own_recipes = recipes_of(first) != shipped("recipes")
+    base = [f"--config={first}"] * own_recipes + grid.flags
     shared = _check(grid, *base)
     for story in stories:
         _check(grid, *base, f"--data.game={story.spec}")
-    settings = {"": shared} | {label: _check(grid, *flags) for label, flags in agents}
+    settings = {label: _check(grid, *flags) for label, flags in agents}
+    if not own_recipes:  # or else they are one agent's, and would bar others from the folder
+        settings = {"": shared} | settings
     for name, unset in (("data.game", "tidemill"), ("seed_everything", 0)):
         if any(each[name] != unset for each in settings.values()):
             raise UserError(f"A sweep sets {name} itself. Use {OWN_FLAGS[f'--{name}']}.")

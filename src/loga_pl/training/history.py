@@ -21,6 +21,7 @@ class History:
     updates: int = 0
     env_steps: int = 0
     seconds: float = 0.0
+    peak_memory: int = 0  # the most of any learner's process, in MiB
     episodes: list[tuple[Any, ...]] = field(default_factory=list)  # the rows of episodes.csv
     curve: list[tuple[Any, ...]] = field(default_factory=list)  # those of curve.csv, unthinned
     transcript: list[tuple[str, str, int]] = field(default_factory=list)  # of the best episode

@@ -11,6 +11,7 @@ from pytorch_lightning.loggers import TensorBoardLogger
 from torch import Tensor
 
 from loga_pl.errors import UserError
+from loga_pl.processes import peak_memory
 from loga_pl.training import lightning
 from loga_pl.training.experience import Experience
 from loga_pl.training.history import History
@@ -103,11 +104,12 @@ class Recorder(Callback):
         stream, history = self.experience.stream, self.history
         if stream is None or self._clock is None:
             return
-        ranks = gather((stream.collector.take_statistics(), sums))
+        ranks = gather((stream.collector.take_statistics(), sums, peak_memory()))
         now = time.monotonic()
         history.seconds, self._clock = history.seconds + now - self._clock, now
-        history.add([statistics for statistics, _ in ranks])
-        for _, each in ranks:
+        history.add([statistics for statistics, *_ in ranks])
+        for _, each, memory in ranks:
+            history.peak_memory = max(history.peak_memory, memory)
             for name, (total, count) in each.items():
                 history.measure("loss/total" if name == "loss" else name, total, count)
 

@@ -5,7 +5,6 @@ from typing import Any
 from pytorch_lightning import Trainer
 from pytorch_lightning.callbacks import Timer
 
-from loga_pl.processes import peak_memory
 from loga_pl.training import lightning
 from loga_pl.training.data import GameData
 from loga_pl.training.run_files import RECORD_FORMAT
@@ -54,7 +53,7 @@ def summarize(trainer: Trainer, data: GameData, ended: str | None) -> dict[str, 
         "env_steps": data.env_steps,
         "updates": history.updates,
         "seconds": round(history.seconds, 1),
-        "peak_memory_mib": peak_memory(),
+        "peak_memory_mib": history.peak_memory or None,
         "emulator_faults": history.counts.get("faults", 0),
         "protocol": {
             "env_steps": step_budget(trainer, data),
