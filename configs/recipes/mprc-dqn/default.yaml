@@ -1,7 +1,7 @@
 # MPRC-DQN, set for score per minute. docs/mprc-dqn.md gives the reasons.
 recipe: default
 trainer:
-  max_steps: 4000 # updates; with 16 games, 64,000 game steps
+  max_steps: 6000 # updates; with 16 games, 96,000 game steps
   gradient_clip_val: 10.0 # on the norm
   val_check_interval: 1000 # updates
 model:
