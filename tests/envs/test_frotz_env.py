@@ -253,7 +253,7 @@ def test_a_story_of_any_version_plays_as_in_jericho_but_cannot_hang(tmp_path, mo
         patch.setattr(stock_engine, "HANG_SECONDS", 0.05)
         assert env.step("e")[:3] == (HALTED, 0, True)
     env.set_state(state)
-    with pytest.warns(jericho.TruncatedInputActionWarning):
+    with pytest.warns(jericho.TruncatedInputActionWarning, match="truncated to 'c{39,40}'"):
         assert play(env, ["c" * 1000, "d"]) == expected
 
 

@@ -262,6 +262,8 @@ class TextGameEnv(gym.Env[Texts, str]):
         self._shown = Shown.restore(fields["shown"]) if fields.get("shown") else None
         self._steps = Steps(fields["steps"], *fields.get("limited", (fields["steps"], 0)))
         self._over = fields["over"]
+        if not all(is_whole(count, 0, 2**63) for count in self._steps):
+            raise saved.damaged("episode", "its counts of steps are not whole numbers")
         self._np_random = self._np_random_seed = None
         if fields["generator"]:
             self._np_random = np.random.default_rng(0)

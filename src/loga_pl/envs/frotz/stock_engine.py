@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 from jericho import FrotzEnv, UnsupportedGameWarning
 
 from loga_pl.envs.frotz.engine import Engine
@@ -16,6 +17,7 @@ from loga_pl.games.commands import encode
 from loga_pl.games.zmachine import Status
 
 HANG_SECONDS = 10.0
+_READ, _VARIABLE = 0xE4, 2  # an opcode, and a kind of operand
 
 
 class StockEngine(Engine):
@@ -38,10 +40,27 @@ class StockEngine(Engine):
         return self._moment()
 
     def play(self, moment: Moment, command: str, trial: bool = False) -> Moment:
+        if self.fit(moment, command) != command:
+            raise UserError(f"The command {command!r} is too long for {self.story.name}.")
         self.show(moment)
         with self._timer():
             self.library.step(encode(command) + b"\n")
         return moment.halt() if self._halted.value else self._moment()
+
+    def fit(self, moment: Moment, command: str) -> str:
+        """Frotz would write past the story's buffer, which is its `read`'s first operand."""
+        file = self.story.file
+        ram, stack, pc, sp, fp, _, opcode, *_ = to_state(moment, file.data)
+        if opcode != _READ:
+            return command
+        kind, byte, words = file.data[pc] >> 6, file.data[pc + 1], stack.view(np.uint16)
+        buffer = byte if kind else file.word(pc + 1)
+        if kind == _VARIABLE and byte < 16:
+            buffer = int(words.take(fp - byte if byte else sp, mode="clip"))
+        elif kind == _VARIABLE:
+            buffer = int.from_bytes(ram[file.globals_address + 2 * (byte - 16) :][:2].tobytes())
+        size, typed = ram[buffer:][:2].tobytes().ljust(2, b"\0")
+        return command[: max(0, size - (typed if file.version >= 5 else 1))]
 
     def show(self, moment: Moment) -> ctypes.CDLL:
         self._halted.value = 0
