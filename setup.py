@@ -36,7 +36,7 @@ libraries = [
     for suffix, flags in KERNEL_BUILDS.items()
 ]
 libraries += [
-    library(source.stem, [source], [])
+    library(source.stem, [source], ["-O2"])  # -O3 builds half as fast, and runs no faster
     for source in sorted(Path("src").rglob("*.c"))
     if source.parent != KERNELS
 ]

@@ -15,8 +15,8 @@ from loga_pl import TextGameEnv
 from loga_pl.games.catalog import suite
 
 
-def measure(game: str, steps: int) -> str:
-    env, chooser = TextGameEnv(game), random.Random(0)
+def measure(game: str, steps: int, action_set: str) -> str:
+    env, chooser = TextGameEnv(game, action_set=action_set), random.Random(0)
     start, rooms, cut_short = time.process_time(), set(), 0
     _, info = env.reset()
     for _ in range(steps):
@@ -39,11 +39,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("games", nargs="*", default=list(suite()))
     parser.add_argument("--steps", type=int, default=500)
+    parser.add_argument("--action_set", default="default")
     args = parser.parse_args()
     print("| Game | ms a step | Hits | Room names | Faults | Faults played | Peak MiB | Saved |")
     print("| --- " * 8 + "|")
     for game in args.games:
-        print(measure(game, args.steps), flush=True)
+        print(measure(game, args.steps, args.action_set), flush=True)
 
 
 if __name__ == "__main__":

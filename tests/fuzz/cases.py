@@ -3,6 +3,7 @@
 Each case depends only on its target and its seed. It may end in a `UserError` or be played.
 """
 
+import ctypes
 import faulthandler
 import json
 import random
@@ -13,18 +14,16 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-
 from loga_pl import TextGameEnv
 from loga_pl.errors import UserError
-from loga_pl.games import catalog, emulator, finder, saved
-from loga_pl.games.zmachine import lib
+from loga_pl.games import catalog, emulator, saved
+from loga_pl.games.zmachine import Noise, lib
 
 WALK = ["north", "west", "turn wheel", "east", "down", "east", "north", "west"]
 ODD_COMMANDS = ["look", "score", "TAKE ALL", "quit", "y", "again", "oops x", "a. b. " * 12, ""]
 STORY = (catalog.BUNDLED / "tidemill.z5").read_bytes()
-HEADER_BYTES, FIRST_RECORD = lib.snapshot_header_bytes(), lib.memo_header_words()
-STACK_AT, BUCKETS_AT = HEADER_BYTES - 2048, FIRST_RECORD - 2**18
+HEADER_BYTES = lib.snapshot_header_bytes()
+STACK_AT = HEADER_BYTES - 2048
 # By first byte, or for an extended instruction by second (Z-machine standard, section 14).
 STORES = {*range(5), 9, 10, 12, *b"\xc8\xc9\xe0\xe4\xe7\xec\xf6\xf7\xf8", *range(0xCF, 0xDA)}
 BRANCHES = {6, *range(0xC1, 0xC8), 0xCA, 0xF7, 0xFF}
@@ -92,27 +91,10 @@ def snapshot(chooser: random.Random) -> None:
 def memory(chooser: random.Random) -> None:
     env, episodes, original = originals()
     fields, raw = saved.unpack("finder", original)
-    words = np.frombuffer(raw, "<u8").copy()
-    buckets = BUCKETS_AT + np.flatnonzero(words[BUCKETS_AT:FIRST_RECORD])
-    records, halves = words[buckets].tolist(), words.view("<u4")
-    for _ in range(chooser.randint(1, 3)):
-        anywhere, record = chooser.randrange(FIRST_RECORD, len(words)), chooser.choice(records)
-        at = min(record + chooser.randrange(6), len(words) - 1)
-        at = chooser.choice([at, at, anywhere, chooser.choice(buckets), chooser.randrange(3)])
-        match chooser.randrange(4):
-            case 0:
-                spoil(words[at : at + 1].data.cast("B"), range(8), chooser, 1)
-            case 1:
-                links = [0, at, anywhere, chooser.choice(records), len(words) - 1, 2**32 - 1]
-                halves[2 * at + chooser.randrange(2)] = chooser.choice(links)
-            case 2:
-                words[at] = words[anywhere]
-            case 3:
-                # Two records trade keys and buckets, so that each is taken for the other's type.
-                pair = [records.index(record), chooser.randrange(len(records))]
-                for places in (buckets[pair], np.array(records)[pair]):
-                    words[places] = words[places[::-1]]
-    env.finder.load_state_dict(saved.pack("finder", fields, words.data))
+    data, entries = bytearray(raw), ctypes.sizeof(Noise)
+    places, most = chooser.choice([(range(entries), 2000), (range(entries, len(data)), 4)])
+    spoil(data, places, chooser, most)
+    env.finder.load_state_dict(saved.pack("finder", fields, data))
     for episode in chooser.sample(episodes, 2):
         env.load_state_dict(episode)
         play_on(env, chooser)
@@ -213,7 +195,7 @@ def play_story(data: bytearray, chooser: random.Random) -> None:
         path = Path(folder) / "damaged.z5"
         path.write_bytes(data)
         shutil.copy(catalog.BUNDLED / "tidemill.yaml", path.with_suffix(".yaml"))
-        env = TextGameEnv(path)
+        env = TextGameEnv(path, action_set=chooser.choice(["default", "full"]))
     env.reset()
     play_on(env, chooser)
     # Whatever play can reach must load again, however buggy the story.
@@ -225,10 +207,9 @@ def play_story(data: bytearray, chooser: random.Random) -> None:
 
 
 def main(seeds: range, targets: list[str]) -> None:
-    # Smaller, so that a hang costs little and a stray link soon leaves the array.
+    # Smaller, so that a hang costs little.
     emulator.PLAY_BUDGET, emulator._TRIAL_BUDGET_BASE = 300_000, 20_000
     emulator._TRIAL_BUDGET_LOOKS = 5
-    finder.MEMORY_WORDS = FIRST_RECORD + 2**17
     for target in targets:
         for seed in seeds:
             faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)

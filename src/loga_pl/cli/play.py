@@ -33,7 +33,9 @@ def _parser() -> Parser:
     parser.add_argument("--game", "--data.game", help="(default: tidemill)")
     parser.add_argument("--game_seed", "--data.game_seed", type=game_seed, help="or 'random'")
     parser.add_argument("--step_limit", "--data.step_limit", type=int)
-    parser.add_argument("--action_set", "--data.action_set", choices=("default", "extended"))
+    parser.add_argument(
+        "--action_set", "--data.action_set", choices=("default", "extended", "full")
+    )
     parser.add_argument(
         "--greedy",
         action=argparse.BooleanOptionalAction,

@@ -43,7 +43,7 @@ class TextGameEnv(gym.Env[Texts, str]):
         game_seed: None for the game's standard seed, an integer for another fixed one, or
             "random" to draw one for each episode from the generator that `reset` seeds.
         step_limit: Episodes are truncated after this many steps.
-        action_set: "default", as Jericho's, or "extended".
+        action_set: "default", as Jericho's; "extended"; or "full".
         state_hash: What fills `info["state_hashes"]`. It is copied.
         render_mode: "ansi" makes `render` return the last reply.
         fields: What adds further named texts to each observation. It is copied.
@@ -127,6 +127,9 @@ class TextGameEnv(gym.Env[Texts, str]):
     def synonym(self, command: str, among: Sequence[str]) -> str | None:
         """The first of `among` that would change the world here just as `command` would."""
         effect, *effects = self._present().effects_of([*map(_trim, [command, *among])])
+        # Only `full` offers commands that Jericho cannot tell from idle ones, or from each other.
+        if self.finder.action_set == "full" and (typed := _trim(command).lower()) in among:
+            return typed
         return among[effects.index(effect)] if effect and effect in effects else None
 
     def _play(self, action: str, search: bool) -> tuple[Texts, float, bool, bool, Info]:

@@ -38,11 +38,6 @@ def marked(command: str) -> str:
     return getattr(command, "marked", command)
 
 
-def has_objects(text: str) -> bool:
-    """Whether any command in the stored `text` has an object marked."""
-    return _MARK in text
-
-
 @lru_cache(maxsize=1 << 16)
 def parse_action(text: str) -> Action:
     action = Action(text.replace(_MARK, ""))

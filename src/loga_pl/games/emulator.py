@@ -16,7 +16,7 @@ from loga_pl.games.commands import encode, require_text
 from loga_pl.games.facts import facts_of
 from loga_pl.games.prompts import KEYS, PROMPT, Parser, place, wants_key
 from loga_pl.games.rules import profiled_reply, profiled_world, rules_for
-from loga_pl.games.zmachine import Outcome, Status, lib
+from loga_pl.games.zmachine import Outcome, Performer, Status, lib
 
 # Budgets count jumps, never seconds, so a busy machine cannot turn a slow command into a fault.
 PLAY_BUDGET = 20_000_000
@@ -38,7 +38,9 @@ class Thing(NamedTuple):
 class Scene:
     """A game waiting for input, and what the command that led there printed and did."""
 
-    __slots__ = ("_after", "_asking", "effect", "emulator", "score", "state", "status", "text")
+    __slots__ = (
+        "_after", "_asking", "effect", "emulator", "object", "score", "state", "status", "text"
+    )  # fmt: skip
 
     def __init__(self, emulator: "Emulator", state: bytes, text: str, outcome: Outcome) -> None:
         self.emulator = emulator
@@ -48,6 +50,8 @@ class Scene:
         self.status: int = outcome.status
         self.effect: int = outcome.effect
         """Equal for commands that change the world alike, and 0 for no change."""
+        self.object: int = outcome.first
+        """Hidden state: the first object of the command, if the story went on to carry it out."""
         self._after: dict[str, Scene] = {}
         self._asking: bool | None = None
 
@@ -139,11 +143,12 @@ class Emulator:
         self._opening: tuple[int, bytes, str] | None = None
         self._parser: Parser | None = None
         self._prompt = b""
+        self.knows_performer = False
 
         opening = self.start(None)
         self.player = self.frotz.player()
-        self._rules = rules_for(story, self.frotz)
-        lib.machine_set_rules(self.machine, ctypes.byref(self._rules))
+        self.rules = rules_for(story, self.frotz)
+        lib.machine_set_rules(self.machine, ctypes.byref(self.rules))
         self.trial_budget = PLAY_BUDGET
         # A `look` that hangs would otherwise let every trial hang a hundred times as long.
         look_cost = 0 if opening.after("look").faulted else self._outcome.cost
@@ -162,11 +167,20 @@ class Emulator:
                 if buffer + 1 < self.story.file.memory_bytes:
                     self._parser = Parser(scene.state, buffer + 1 if counts else None)
                     self._prompt = scene.state[PROMPT]
-                    self._rules.parser_pc, self._rules.parser_frames = place(scene.state)
-                    lib.machine_set_rules(self.machine, ctypes.byref(self._rules))
+                    self.rules.parser_pc, self.rules.parser_frames = place(scene.state)
+                    lib.machine_set_rules(self.machine, ctypes.byref(self.rules))
                 return
             if not (scene := self.attempt(scene, reply)).playable:
                 return
+
+    @property
+    def first_prompt(self) -> Scene | None:
+        """The first scene that takes commands, under the standard seed."""
+        return self.restore(self._parser.state, "") if self._parser else None
+
+    def set_performer(self, performer: Performer) -> None:
+        lib.machine_set_performer(self.machine, ctypes.byref(performer))
+        self.knows_performer = True
 
     def _takes_commands(self, scene: Scene) -> bool:
         if wants_key(self.story.file, scene.state):
@@ -309,7 +323,7 @@ class Emulator:
             raise UserError(f"{where}: end_global must be 0 while the game goes on, but is not.")
         if "score" not in story.file.dictionary or not opening.after("score").text.strip():
             return
-        at = _HEADER_BYTES + self._rules.score_address
+        at = _HEADER_BYTES + self.rules.score_address
         marked = opening.state[:at] + (1237).to_bytes(2) + opening.state[at + 2 :]
         before, after = (self.restore(s, "").after("score").text for s in (opening.state, marked))
         if any(map(str.isdigit, before)) and "1237" not in after:

@@ -2,31 +2,30 @@
 
 import ctypes
 import re
-from itertools import chain
-from typing import Any, Literal, get_args
-
-import numpy as np
+from typing import Literal, get_args
 
 from loga_pl.errors import UserError, did_you_mean
 from loga_pl.games import saved
-from loga_pl.games.actions import Action, fill, has_objects, parse_action, split_actions
-from loga_pl.games.emulator import Emulator, Scene, Thing
+from loga_pl.games.actions import Action, parse_action, split_actions
+from loga_pl.games.blanks import ORDER
+from loga_pl.games.emulator import Emulator, Scene
+from loga_pl.games.forms import Forms
 from loga_pl.games.grammar import arrange_templates, spell_directions
-from loga_pl.games.marking import marker
-from loga_pl.games.nouns import Nouns
+from loga_pl.games.memory import Memory
+from loga_pl.games.nouns import Nouns, Reach
+from loga_pl.games.prompts import RANDOM
 from loga_pl.games.questions import answers
-from loga_pl.games.storyfile import StoryFile
-from loga_pl.games.topics import topic_keys
-from loga_pl.games.zmachine import PAYS, Finding, Search, lib
+from loga_pl.games.search import Search
+from loga_pl.games.syntax import Syntax
+from loga_pl.games.trials import Finding
+from loga_pl.games.zmachine import PAYS, Noise
 from loga_pl.hashing import stable_hash
 
-ActionSet = Literal["default", "extended"]
+ActionSet = Literal["default", "extended", "full"]
 
-MEMORY_WORDS = 48 * 2**20
-MAX_ANSWERS = 200_000
-_LAYOUT = 12_582_912  # Change it with the records in memo.h, so that saved memories are dropped.
-_MAX_FINDINGS = 2**16
-_META_VERB = 0x02
+_REACH = dict(zip(get_args(ActionSet), Reach, strict=True))
+_LAYOUT = 2  # Change it with `memory.py` or with what a search finds, to drop saved memories.
+_CHANCY = "?"  # In place of an answer that is filed under the game's random numbers too.
 _FARM_REPEATS = 6
 _COMMAND = r"[\t -\[\]-~]{1,256}"  # What can be typed, and the marks around its objects.
 _ANSWER = re.compile(rf"{_COMMAND}(?:\n{_COMMAND})*")
@@ -35,16 +34,15 @@ _ANSWER = re.compile(rf"{_COMMAND}(?:\n{_COMMAND})*")
 def check_action_set(action_set: object) -> None:
     if action_set not in get_args(ActionSet):
         hint = did_you_mean(str(action_set), get_args(ActionSet))
-        raise UserError(f"action_set is 'default' or 'extended', not {action_set!r}.{hint}")
+        raise UserError(f"action_set is 'default', 'extended' or 'full', not {action_set!r}.{hint}")
 
 
 class Finder:
     """Valid actions for the scenes of one emulator.
 
-    Directions and `wait` are tried in every scene. The rest is remembered at two levels: whole
-    answers, by the state of the room; and, for each object or pair, the templates that did
-    nothing. Each memory holds only while the bytes that its commands read stay as they were.
-    `remember=False` tries everything every time.
+    Directions and `wait` are tried in every scene. The rest comes from a search, which depends on
+    nothing but the scene, or from the memory of one. `remember=False` is the plain version: it
+    tries every command, every time.
     """
 
     def __init__(
@@ -59,21 +57,22 @@ class Finder:
         # Inform makes directions objects, and Jericho counts what can be done to them.
         self._nouns = Nouns(file, with_directions=emulator.story.profile is None)
         cheats = emulator.facts.cheats.split()
+        syntax = Syntax(file)
+        if action_set == "full":
+            # Jericho's templates leave out some of the lines that take words.
+            listed = {line for template in templates for line in syntax.lines(template)}
+            more = (t for t in syntax.worded_templates() if not listed.issuperset(syntax.lines(t)))
+            templates = [*templates, *more]
         arranged = [t for t in arrange_templates(file, templates) if t not in self._always]
         arranged = [t for t in arranged if t.split()[0] not in cheats]
-        self._templates = [[t for t in arranged if t.count("OBJ") == n] for n in range(3)]
-        self.templates = tuple(dict.fromkeys(chain(self._always, ["look"], *self._templates)))
-
-        self._search = Search(remember=remember, budget=emulator.trial_budget)
-        for objects, group in enumerate(self._templates):
-            formats = [_format(file, template) for template in group]
-            self._search.templates[objects] = (ctypes.c_char_p * len(group))(*formats)
-            self._search.template_count[objects] = len(group)
-        self._search_ref = ctypes.byref(self._search)
-        self._findings = (Finding * _MAX_FINDINGS)()
+        arranged += [ORDER] * (action_set == "full")
+        self.templates = tuple(dict.fromkeys([*self._always, "look", *arranged]))
+        self._search = Search(
+            emulator, Forms(arranged, syntax), self._nouns, _REACH[action_set], remember
+        )
+        self._memory, self._remembers = Memory(), remember
         self._calls = self._hits = 0
         self._fault_offset = -emulator.faults
-        self._forget()
 
     def valid_actions(self, scene: Scene) -> list[str]:
         """The commands of `actions`, as plain strings."""
@@ -87,13 +86,11 @@ class Finder:
         return self._commands(scene)
 
     def _commands(self, scene: Scene) -> tuple[Action, ...]:
-        if self._memo[0] > 0.95 * MEMORY_WORDS or len(self._answers) > MAX_ANSWERS:
-            self._forget()
         look, inventory = scene.after("look"), scene.after("inventory")
         words = self._nouns.vocabulary(look.text, inventory.text)
         effects = scene.quick_effects(self._always)
         idle_effect = look.effect if look.effect == inventory.effect else 0
-        look_effect = look.effect if self.action_set == "extended" else idle_effect
+        look_effect = look.effect if self.action_set != "default" else idle_effect
         # The heading tells light from dark, which the object table may not.
         heading = look.text.strip().partition("\n")[0][:20]
         # Which effects coincide decides the answer. What they are also depends on rooms visited.
@@ -101,90 +98,39 @@ class Finder:
         seen = f"{heading}\n{words}\n".encode() + bytes(map(pattern.index, pattern))
         key = stable_hash(seen + self.emulator.nearby_bytes(scene))
 
-        known: int = lib.search_recall(self._search_ref, scene.state, key)
-        # Loading cannot tell every answer's number from a mask, so some are first checked here.
-        if 0 <= known < len(self._answers):
+        text = self._memory.recall(key, scene)
+        if is_marked := text == _CHANCY:
+            text = self._memory.recall(_with_luck(key, scene), scene)
+        if text is not None:
             self._hits += 1
-            return split_actions(self._answers[known])
-        self._search.idle_effect = idle_effect
-        found, condition = self._sweep(scene, self.emulator.nearby(scene), heading)
-        found = [*zip(effects, self._always, strict=True), *found, (look_effect, "look")]
-        answer = self._choose(scene, found)
-        text = "\n".join(answer)
-        if condition:
-            if self._answer_ids.setdefault(text, len(self._answers)) == len(self._answers):
-                self._answers.append(text)
-            lib.search_store(self._search_ref, key, condition, self._answer_ids[text])
+            return split_actions(text)
+
+        found = self._search.run(scene, idle_effect, self._always)
+        always = map(Finding, effects, found.signatures, self._always)
+        last = Finding(look_effect, 0, "look")
+        text = "\n".join(self._choose(scene, [*always, *found.findings, last]))
+        if self._remembers:
+            # Where the turn itself does something by chance, so may it do after any command.
+            is_fickle = (idle_effect or effects[0]) and look.state[RANDOM] != scene.state[RANDOM]
+            is_chancy = found.is_chancy or is_fickle
+            if is_chancy and not is_marked:
+                self._memory.store(key, found.condition, _CHANCY)
+            key = _with_luck(key, scene) if is_chancy else key
+            self._memory.store(key, found.condition, text)
         return split_actions(text)
 
-    def _sweep(
-        self, scene: Scene, things: list[Thing], heading: str
-    ) -> tuple[list[tuple[int, str]], int]:
-        """(effect, marked command) for all that works, best name first; and what that rests on."""
-        emulator = self.emulator
-
-        def idle(command: str) -> Scene:
-            return emulator.attempt(scene, command, idle=True)
-
-        prelude = lib.search_begin(emulator.machine, self._search_ref, scene.state)
-        nouns = self._nouns.identify(
-            [idle("look").text, idle("inventory").text],
-            [thing for thing in things[1:] if thing.number != emulator.player],
-            lambda name: idle(f"examine {name}"),
-            reveal=self.action_set == "extended",
-        )
-        names = [noun.name for noun in nouns] + ["all"]
-        place, keys = topic_keys(things, emulator.player, nouns, heading, prelude)
-        condition = ctypes.c_uint32()
-        count = lib.search_sweep(
-            emulator.machine,
-            self._search_ref,
-            scene.state,
-            place,
-            len(names),
-            (ctypes.c_char_p * len(names))(*(name.encode() for name in names)),
-            (ctypes.c_uint64 * len(keys))(*keys),
-            self._findings,
-            _MAX_FINDINGS,
-            ctypes.byref(condition),
-        )
-        ranked = []
-        in_hand = [any(t.parent == emulator.player for t in noun.things) for noun in nouns] + [True]
-        for each in self._findings[:count]:
-            template = self._templates[each.objects][each.template]
-            command = fill(template, [names[each.first], names[each.second]][: each.objects])
-            vague = "all" in command.split()
-            odd = each.objects == 2 and not in_hand[each.first]
-            order = (vague, each.objects, each.template, odd, each.first, each.second)
-            ranked.append((order, each.effect, command))
-        return [(effect, command) for _, effect, command in sorted(ranked)], condition.value
-
-    def _choose(self, scene: Scene, candidates: list[tuple[int, str]]) -> list[str]:
-        """The first command with each effect, unless it is a point farm."""
-        names: dict[int, str] = {}
-        for effect, command in candidates:
-            names.setdefault(effect, command)
-        commands = [
-            command
-            for effect, command in names.items()
-            if effect and not (effect & PAYS and _is_farm(scene, parse_action(command)))
-        ]
-        if "wait" not in commands and (self.action_set == "extended" or not commands):
+    def _choose(self, scene: Scene, findings: list[Finding]) -> list[str]:
+        """The first command that makes each change, unless it is a point farm."""
+        commands, effects, signatures = [], {0}, {0}
+        for effect, signature, command in findings:
+            is_new = signature not in signatures if signature else effect not in effects
+            if is_new and not (effect & PAYS and is_farm(scene, parse_action(command))):
+                commands.append(command)
+            effects.add(effect)
+            signatures.add(signature)
+        if "wait" not in commands and (self.action_set != "default" or not commands):
             commands.append("wait")
         return commands
-
-    def _forget(self) -> None:
-        """Emptying the memory when it is full is what bounds it."""
-        memo = np.zeros(MEMORY_WORDS, "<u8")
-        memo[0] = lib.memo_header_words()
-        self._adopt(memo, np.zeros(0, np.uint8), [])
-
-    def _adopt(self, memo: np.ndarray, uses: np.ndarray, answers: list[str]) -> None:
-        """`uses` is what the check found each loaded word of `memo` to be."""
-        self._memo, self._uses, self._answers = memo, uses, answers
-        self._answer_ids = {text: i for i, text in enumerate(answers)}
-        self._search.words, self._search.capacity = memo.ctypes.data, len(memo)
-        self._search.uses, self._search.loaded = uses.ctypes.data, len(uses)
 
     def stats(self) -> dict[str, int]:
         """Totals: `calls`, the `hits` among them, and the `faults` of any command, even a probe."""
@@ -192,50 +138,37 @@ class Finder:
         return {"calls": self._calls, "hits": self._hits, "faults": faults}
 
     def state_dict(self) -> bytes:
-        fields = {"layout": self._layout(), "stats": self.stats(), "answers": self._answers}
-        return saved.pack("finder", fields, self._memo[: self._memo[0]].data)
+        fields = {"layout": self._layout(), "stats": self.stats(), "answers": self._memory.texts}
+        return saved.pack("finder", fields, b"".join([self._search.noise, *self._memory.pieces()]))
 
     def load_state_dict(self, data: bytes) -> None:
         """Raises `UserError`, and changes nothing, if `data` is damaged."""
-        fields, words = saved.unpack("finder", data)
+        fields, raw = saved.unpack("finder", data)
+        memory, noise, size = Memory(), Noise(), ctypes.sizeof(Noise)
         # The memory is only a cache: one made for other templates is dropped, not refused.
         if fields["layout"] == self._layout():
-            answers = self._read_answers(fields["answers"])
-            self._adopt(*self._read_memo(words, len(answers)), answers)
-        else:
-            self._forget()
+            if not all(isinstance(t, str) and _ANSWER.fullmatch(t) for t in fields["answers"]):
+                raise saved.damaged("finder", "an answer is not a list of commands")
+            if len(raw) < size:
+                raise saved.damaged("finder", "its memory is cut short")
+            memory, noise = Memory.read(fields["answers"], raw[size:]), Noise.from_buffer_copy(raw)
+        self._memory, self._search.noise = memory, noise
         stats = fields["stats"]
         self._calls, self._hits = stats["calls"], stats["hits"]
         self._fault_offset = stats["faults"] - self.emulator.faults
 
-    def _read_memo(self, words: memoryview, answers: int) -> tuple[np.ndarray, np.ndarray]:
-        count, odd_bytes = divmod(len(words), 8)
-        if odd_bytes or count > MEMORY_WORDS:
-            raise saved.damaged("finder", f"no memory is {len(words):,} bytes long")
-        memo, uses = np.zeros(MEMORY_WORDS, "<u8"), np.zeros(count, np.uint8)
-        memo[:count] = np.frombuffer(words, "<u8")
-        machine = self.emulator.machine
-        if problem := lib.memo_problem(machine, memo.ctypes.data, uses.ctypes.data, count, answers):
-            raise saved.damaged("finder", problem.decode())
-        return memo, uses
-
-    def _read_answers(self, answers: list[Any]) -> list[str]:
-        """Older finders saved commands without marking their objects, so those are marked now."""
-        if not all(isinstance(text, str) and _ANSWER.fullmatch(text) for text in answers):
-            raise saved.damaged("finder", "an answer is not a list of commands")
-        mark = marker(self.templates, lambda name: name == "all" or self._nouns.is_name(name))
-        return [
-            text if has_objects(text) else "\n".join(map(mark, text.split("\n")))
-            for text in answers
-        ]
-
     def _layout(self) -> int:
-        story = self.emulator.story
-        shape = (lib.memo_header_words(), _LAYOUT + self.emulator.facts.revision)
-        return stable_hash(repr((story.checksum, self.action_set, self._templates, shape)))
+        story, revision = self.emulator.story, self.emulator.facts.revision
+        return stable_hash(
+            repr((story.checksum, self.action_set, self.templates, _LAYOUT, revision))
+        )
 
 
-def _is_farm(scene: Scene, command: str) -> bool:
+def _with_luck(key: int, scene: Scene) -> int:
+    return stable_hash(repr((key, scene.state[RANDOM])))
+
+
+def is_farm(scene: Scene, command: str) -> bool:
     """Whether a command that pays has the very same effect again and again."""
     effect = scene.after(command).effect
     for _ in range(_FARM_REPEATS):
@@ -243,10 +176,3 @@ def _is_farm(scene: Scene, command: str) -> bool:
         if not scene.playable or scene.effect != effect:
             return False
     return True
-
-
-def _format(file: StoryFile, template: str) -> bytes:
-    """A template as `search.h` wants it."""
-    flags = file.dictionary.get(template.split()[0][: file.word_length], 0)
-    mark = "!" if template == "diagnose" or (file.made_by_inform and flags & _META_VERB) else ""
-    return (mark + template.replace("%", "").replace("OBJ", "%s")).encode()

@@ -6,7 +6,7 @@ from functools import cache
 from loga_pl.games.bindings import verb_counts
 from loga_pl.games.storyfile import StoryFile
 
-_COMPASS = {
+SHORT_DIRECTIONS = {
     "north": "n",
     "south": "s",
     "east": "e",
@@ -18,7 +18,7 @@ _COMPASS = {
     "up": "u",
     "down": "d",
 }
-DIRECTIONS = tuple(_COMPASS)
+DIRECTIONS = tuple(SHORT_DIRECTIONS)
 
 # Grammars hold words cut to six or nine letters. Players' verbs complete most; these, the rest.
 _WHOLE_WORDS = "through underneath beneath against between towards outside inventory"
@@ -41,7 +41,7 @@ def spell_directions(file: StoryFile, templates: Iterable[str]) -> dict[str, str
         if short in known
         and (word[: file.word_length] not in known or (short in listed and word not in listed))
         else word
-        for word, short in _COMPASS.items()
+        for word, short in SHORT_DIRECTIONS.items()
     }
 
 

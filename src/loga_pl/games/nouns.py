@@ -1,15 +1,17 @@
 """Find the things that a player could name here, and one good name for each."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import Enum, auto
 from functools import cache, lru_cache
+from itertools import combinations, pairwise, product
 from typing import NamedTuple
 
 from loga_pl.games.bindings import is_understood
 from loga_pl.games.emulator import Scene, Thing
 from loga_pl.games.grammar import DIRECTIONS
 from loga_pl.games.storyfile import StoryFile
-from loga_pl.games.vocabulary import cut, naming_words
+from loga_pl.games.vocabulary import address_of, cut, naming_words
 
 WORD = re.compile(r"[a-z0-9]+(?:[-'][a-z0-9]+)*")
 _FUNCTION_WORDS = """
@@ -22,16 +24,34 @@ _AMOUNTS = frozenset(["set", "pile", "piece", "pair", "bunch", "copy", "quantity
 INFERENCE = re.compile(r"^\s*\(.*\)\n")
 # How many times the extended action set follows a description to the things that it mentions.
 _REVEAL_DEPTH = 2
+_WHICH = re.compile(r"[Ww]h(ich|o|at)\b.* do you mean|more specific", re.DOTALL)
+_MOST_PHRASES = 12  # That are tried for one object.
+
+
+class Reach(Enum):
+    """How far to look for nouns."""
+
+    IN_SIGHT = auto()
+    """The words of `look` and `inventory`, and the nearby objects' names."""
+    REVEALED = auto()
+    """Also the words in the replies to `examine`."""
+    EVERY_OBJECT = auto()
+    """Also whatever adjective it takes to tell each object apart."""
 
 
 class Noun(NamedTuple):
     name: str
-    reply: str
-    """The first line of the reply to `examine`."""
     number: int
-    """If `things` is empty, the object that the parser took it for; 0 if that is unclear."""
+    """The object that the parser takes it for after `examine`, or 0."""
+    meanings: tuple[int, ...]
+    """That and its nearby namesakes, since another verb may prefer one of those."""
+    is_plural: bool
+    is_unclear: bool
+    """After `examine` the parser asks which is meant."""
+    effect: int
+    """That of examining it, which in most Infocom stories depends on how long the parser looks."""
     things: tuple[Thing, ...]
-    """The nearby objects that it may mean; none for scenery that the tree does not hold."""
+    """The nearby objects with this in their short names; none for scenery outside the tree."""
 
 
 class Nouns:
@@ -49,6 +69,8 @@ class Nouns:
             for word in words:
                 self._named.setdefault(word, []).append(number)
         self._names_of = cache(self._find_names)
+        self._phrases = cache(self._find_phrases)
+        self._addresses = lru_cache(maxsize=2**14)(self._find_addresses)
 
     def _words_in(self, text: str) -> dict[str, bool]:
         """The words of `text` that may name a thing, each with whether it ever ends a phrase."""
@@ -96,25 +118,26 @@ class Nouns:
         phrases = [" ".join(usable)] if len(words) > 1 and usable else []
         return "".join(heads[-1:]), list(dict.fromkeys(singles + phrases))
 
-    def _noun(self, name: str, examined: Scene, things: Iterable[Thing]) -> Noun:
-        things, number = tuple(sorted(things)), 0
-        if not things and name in self._named:
-            # The parser leaves the object that it chose in a global variable.
-            chosen = set(self._named[name]).intersection(examined.variables())
-            number = min(chosen) if len(chosen) == 1 else 0
-        return Noun(name, examined.text.strip().partition("\n")[0], number, things)
+    def _noun(self, name: str, examined: Scene, named: Iterable[Thing], others: set[int]) -> Noun:
+        """It may also mean any of `others` that the parser knows by its words."""
+        words, own = self._addresses(name), self._file.object_words
+        meanings = {examined.object, *(number for number in others if words <= own[number])} - {0}
+        grammar = "multiple" in examined.text, bool(_WHICH.search(examined.text))
+        numbers = examined.object, (*sorted(meanings),)
+        return Noun(name, *numbers, *grammar, examined.effect, (*sorted(named),))
+
+    def _find_addresses(self, name: str) -> set[int]:
+        return {address_of(self._file, word) for word in name.split()}
 
     def identify(
         self,
-        texts: Iterable[str],
+        texts: Sequence[str],
+        room: int,
         things: list[Thing],
         examine: Callable[[str], Scene],
-        reveal: bool,
+        reach: Reach,
     ) -> list[Noun]:
-        """One noun for each distinct reply to `examine`, the best names first.
-
-        With `reveal`, the replies are searched for more words.
-        """
+        """One noun for each distinct reply to `examine`, or each object; the best names first."""
         ends_phrase: dict[str, bool] = {}
 
         def read(text: str) -> None:
@@ -133,6 +156,7 @@ class Nouns:
                 ends_phrase.setdefault(name, False)
 
         replies: dict[str, Scene] = {}
+        reveal = reach is not Reach.IN_SIGHT
         for _ in range(1 + _REVEAL_DEPTH * reveal):
             fresh = {name: examine(name) for name in sorted(ends_phrase) if name not in replies}
             replies.update(fresh)
@@ -140,27 +164,96 @@ class Nouns:
                 if is_understood(reply.text):
                     read(reply.text)
 
+        def quality(name: str) -> tuple[bool, bool, bool, int, str]:
+            whole = ends_phrase.get(name) or " " in name
+            return name not in heads, not whole, " " in name, len(name), name
+
+        if reach is Reach.EVERY_OBJECT and any(reply.object for reply in replies.values()):
+            self._tell_apart(texts, replies, examine)
+            self._name_the_rest(room, things, replies, examine)
+            nouns = self._by_object(
+                {name: replies[name] for name in sorted(replies, key=quality)}, things
+            )
+        else:
+            ranked = {name: replies[name] for name in sorted(replies, key=quality)}
+            nouns = self._by_reply(ranked, things, owners, heads)
+        return sorted(nouns, key=lambda noun: quality(noun.name))
+
+    def _by_reply(
+        self,
+        replies: dict[str, Scene],
+        things: list[Thing],
+        owners: dict[str, list[Thing]],
+        heads: set[str],
+    ) -> Iterator[Noun]:
         groups: dict[str, list[str]] = {}
         for name, reply in replies.items():
             if reply.text and is_understood(reply.text):
-                # Plurals all get one refusal, and "(the brass lamp)" only reports a guess.
-                key = name if "multiple" in reply.text else INFERENCE.sub("", reply.text).strip()
-                groups.setdefault(key, []).append(name)
-
-        def quality(name: str) -> tuple[bool, bool, bool, int, str]:
-            whole = ends_phrase[name] or " " in name
-            return name not in heads, not whole, " " in name, len(name), name
-
-        nouns = []
+                groups.setdefault(_gist(name, reply), []).append(name)
+        nearby = {thing.number for thing in things}
         for names in groups.values():
-            names.sort(key=quality)
-            meant = {thing for name in names for thing in owners.get(name, ())}
             # Things can share a reply ("It is too dark") and still be different things.
             distinct = {tuple(owners[n]): n for n in reversed(names) if n in heads and n in owners}
-            if len(distinct) > 1:
-                nouns += [
-                    self._noun(name, replies[name], owned) for owned, name in distinct.items()
-                ]
-            else:
-                nouns.append(self._noun(names[0], replies[names[0]], meant))
-        return sorted(nouns, key=lambda noun: quality(noun.name))
+            if len(distinct) <= 1:
+                distinct = {tuple({t for name in names for t in owners.get(name, ())}): names[0]}
+            for owned, name in distinct.items():
+                yield self._noun(name, replies[name], owned, nearby)
+
+    def _by_object(self, replies: dict[str, Scene], things: list[Thing]) -> Iterator[Noun]:
+        """One object may stand for all the scenery, so away from `things` replies count too."""
+        nearby = {thing.number: thing for thing in things}
+        unnamed = nearby.keys() - {reply.object for reply in replies.values()}
+        best: dict[object, str] = {}
+        for name, reply in replies.items():
+            if reply.object in nearby:
+                best.setdefault(reply.object, name)
+            elif is_understood(reply.text) and (reply.object or "multiple" in reply.text):
+                best.setdefault((reply.object, _gist(name, reply)), name)
+        for name in best.values():
+            thing = nearby.get(replies[name].object)
+            yield self._noun(name, replies[name], [thing] if thing else [], unnamed)
+
+    def _tell_apart(
+        self, texts: Sequence[str], replies: dict[str, Scene], examine: Callable[[str], Scene]
+    ) -> None:
+        """Tries an adjective on each word for which the parser had to ask or to guess."""
+        said = " ".join([*texts, *(reply.text for reply in replies.values())]).lower()
+        asked = {name for name, reply in replies.items() if _WHICH.search(reply.text)}
+        unclear = asked | {name for name, reply in replies.items() if INFERENCE.match(reply.text)}
+        pairs = {
+            (a, b) for a, b in pairwise(WORD.findall(said)) if b in unclear and self._may_name(a)
+        }
+        for name in sorted(map(" ".join, pairs.union(product(DIRECTIONS[:4], asked)))):
+            if name not in replies:
+                replies[name] = examine(name)
+
+    def _name_the_rest(
+        self,
+        room: int,
+        things: list[Thing],
+        replies: dict[str, Scene],
+        examine: Callable[[str], Scene],
+    ) -> None:
+        """Tries their own words on the objects that no name has reached."""
+        named = {reply.object for reply in replies.values()}
+        wanted = [(thing.number, _MOST_PHRASES) for thing in things]
+        wanted += [(number, 1) for number in self._file.mentioned_objects(room)]
+        for number, most in wanted:
+            for name in self._phrases(number)[:most] if number not in named else ():
+                if name not in replies:
+                    replies[name] = examine(name)
+                if replies[name].object == number:
+                    break
+
+    def _find_phrases(self, number: int) -> list[str]:
+        """From the words of its short name, and the others that the parser knows it by."""
+        addresses = self._file.object_words[number]
+        known = [word for word, at in self._file.word_addresses.items() if at in addresses]
+        every = dict.fromkeys([self._names_of(number)[0], *self._names[number], *known])
+        words = [word for word in every if WORD.fullmatch(word) and self._may_name(word)]
+        return [*words, *(f"{b} {a}" for a, b in combinations(words, 2))][:_MOST_PHRASES]
+
+
+def _gist(name: str, reply: Scene) -> str:
+    """Plurals all get one refusal, and "(the brass lamp)" only reports a guess."""
+    return name if "multiple" in reply.text else INFERENCE.sub("", reply.text).strip()

@@ -9,6 +9,9 @@ from loga_pl.games.zmachine import lib
 KEYS = {"space": " ", "enter": ""}
 """What to type, by name, for the keys that are not letters."""
 
+RANDOM = slice(0, 16)
+"""A `Snapshot`'s random generator."""
+
 PROMPT = slice(20, 30)
 """A `Snapshot`'s program counter and the depth of its stack, which tell one prompt from another."""
 

@@ -8,7 +8,7 @@ from typing import Any
 from loga_pl.errors import UserError
 
 VERSION = 1
-# Once decompressed. A full finder has 384 MiB of memory, and its answers beside that.
+# Once decompressed. A full finder has 256 MiB of memory.
 MAX_BYTES = {"episode": 2**28, "finder": 2**30}
 
 

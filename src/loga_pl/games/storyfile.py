@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from loga_pl.errors import UserError
@@ -12,6 +13,7 @@ VERSIONS = (3, 4, 5, 8)
 """Those that our own instruction loop runs."""
 _LENGTH_UNIT = {1: 2, 2: 2, 3: 2, 4: 4, 5: 4, 6: 8, 7: 8, 8: 8}
 _LARGEST = 512 * 1024
+_LAST_PROPERTIES = 64  # Bytes. Nothing marks where the last object's end.
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _ALPHABETS = _LETTERS + _LETTERS.upper() + " \n0123456789.,!?_#'\"/\\-:()"
 
@@ -77,6 +79,9 @@ class StoryFile:
 
     def __reduce__(self) -> tuple[type, tuple[bytes]]:
         return type(self), (self.data,)
+
+    def byte(self, address: int) -> int:
+        return int.from_bytes(self.data[address : address + 1])
 
     def word(self, address: int) -> int:
         return int.from_bytes(self.data[address : address + 2])
@@ -144,14 +149,48 @@ class StoryFile:
         return names
 
     @cached_property
+    def _properties(self) -> list[range]:
+        """By object number, the addresses of its properties."""
+        starts = [
+            self.word(self.object_address(n + 1) - 2) for n in range(1, len(self.object_names))
+        ]
+        ends = dict(pairwise([*sorted({*starts}), max(starts, default=0) + _LAST_PROPERTIES]))
+        spans = (range(at + 1 + 2 * self.byte(at), min(ends[at], at + 512)) for at in starts)
+        return [range(0), *spans]
+
+    @cached_property
+    def object_words(self) -> list[set[int]]:
+        """By object number, the dictionary addresses among its properties: those of its names."""
+        words = set(self.word_addresses.values())
+        return [words.intersection(map(self.word, span)) for span in self._properties]
+
+    def mentioned_objects(self, room: int) -> list[int]:
+        """Its properties' numbers that may be objects. Infocom lists shared scenery there."""
+        if self.made_by_inform or room >= len(self.object_names):
+            return []
+        numbers = map(self.byte if self.version <= 3 else self.word, self._properties[room])
+        return sorted({n for n in numbers if n < len(self.object_names) and self.object_words[n]})
+
+    @property
+    def word_entry_bytes(self) -> int:
+        return self.byte(self._words_header)
+
+    @property
+    def _words_header(self) -> int:
+        return self.word(0x08) + 1 + self.byte(self.word(0x08))
+
+    @cached_property
+    def word_addresses(self) -> dict[str, int]:
+        """Each word, cut to `word_length`, with the address of its entry in the dictionary."""
+        start, size = self._words_header + 3, self.word_entry_bytes
+        entries = (start + size * i for i in range(self.word(start - 2)))
+        return {self._text(at, self.word_length // 3): at for at in entries}
+
+    @cached_property
     def dictionary(self) -> dict[str, int]:
-        """Each word, cut to `word_length`, with the byte that gives its parts of speech."""
-        address = self.word(0x08)
-        address += 1 + self.data[address]
-        entry_bytes, count = self.word(address) >> 8, self.word(address + 1)
-        words = self.word_length // 3
-        entries = (address + 3 + entry_bytes * i for i in range(count))
-        return {self._text(at, words): self.word(at + 2 * words) >> 8 for at in entries}
+        """The same words, each with the byte that gives its parts of speech."""
+        letters = 2 * (self.word_length // 3)
+        return {word: self.byte(at + letters) for word, at in self.word_addresses.items()}
 
     def _text(self, address: int, words: int, abbreviations: bool = True) -> str:
         """Decode at most `words` words of packed text (Z-machine standard, section 3)."""

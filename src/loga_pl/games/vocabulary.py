@@ -53,6 +53,11 @@ def naming_words(file: StoryFile) -> set[str]:
     return {word for word, flags in file.dictionary.items() if flags & parts} or {*file.dictionary}
 
 
+def address_of(file: StoryFile, word: str) -> int:
+    """Where the dictionary has `word`, or 0. The story's code knows a word by this."""
+    return file.word_addresses.get(cut(word, file.word_length), 0)
+
+
 def cut(word: str, length: int) -> str:
     """As much of a word as a dictionary keeps. It spends two letters on a digit or a hyphen."""
     for end, letter in enumerate(word):

@@ -46,7 +46,7 @@ class GameData(LightningDataModule):
         game: A suite game's name, `tidemill` (bundled), or the path of a story file.
         game_seed: null for the game's standard seed, an integer, or `random` for one an episode.
         step_limit: Steps after which an episode is cut off.
-        action_set: `default` matches Jericho's valid actions; `extended` offers more.
+        action_set: `default` matches Jericho's valid actions; `extended` and `full` offer more.
         state_hash: What stands in for the hidden state; null for nothing.
         fields: What adds further named texts to each observation.
         num_envs: Games on each device. Each takes one step before each update.
@@ -74,7 +74,7 @@ class GameData(LightningDataModule):
         game: str = "tidemill",
         game_seed: int | Literal["random"] | None = None,
         step_limit: int = 100,
-        action_set: Literal["default", "extended"] = "default",
+        action_set: Literal["default", "extended", "full"] = "default",
         state_hash: StateHash | None = LOG_HASH,
         fields: ObservationBuilder | None = None,
         num_envs: int = 16,

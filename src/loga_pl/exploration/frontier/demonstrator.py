@@ -45,7 +45,7 @@ class Demonstrator:
         )
         if command:
             self.steps = played + 1
-            if command not in actions:  # it was in this very state, before the finder renamed it
+            if command not in actions:  # a resumed run may know it by an older name
                 actions = (*actions, command)
         else:
             command = rollout.answers.get(sight)

@@ -18,7 +18,7 @@ from loga_pl.exploration.frontier.graph import TransitionGraph
 from loga_pl.exploration.frontier.planner import draw_plan
 from loga_pl.exploration.frontier.plans import Plan
 from loga_pl.exploration.frontier.reading import belongings, change, is_victory, sights
-from loga_pl.exploration.frontier.replaying import demonstrate, proofread
+from loga_pl.exploration.frontier.replaying import demonstrate
 from loga_pl.exploration.frontier.rollout import Rollout
 from loga_pl.exploration.frontier.settings import FrontierSettings
 from loga_pl.exploration.frontier.trajectory import WON, Node, NodeTable
@@ -72,7 +72,9 @@ class Frontier(FrontierSettings, Explorer):
         held_back = max(0, self._reserve() - self._steps_to_come(update + 1))
         while sum(self._costs.values()) <= self.credit - held_back:
             steps += play()
-        return steps + (self._switch_demonstration() if self.switches_at(update) else 0)
+        if self.switches_at(update):
+            self._switch_demonstration()
+        return steps
 
     def _steps_to_come(self, updates: int) -> int:
         """Those that the budget has yet to grant, after this many updates."""
@@ -82,17 +84,11 @@ class Frontier(FrontierSettings, Explorer):
         wanted = 0 if self.stochastic else FINAL_EPISODES * int(self.context.env["step_limit"])
         return min(wanted, self._steps_to_come(1) // 2)
 
-    def _switch_demonstration(self) -> int:
-        """Imitate the best of every rank. Returns the game steps that proofreading it took."""
+    def _switch_demonstration(self) -> None:
+        """Imitate the best of every rank."""
         demonstrations, before = self.demonstrations, self.demonstrations.examples
         demonstrations.adopt(self.context.gather(demonstrations.best))
-        if self.stochastic or demonstrations.examples == before:
-            return 0
-        (best,) = demonstrations.best
-        demonstrations.adopt([[proofread(best, self.context.env)]])
-        self._replaces = bool(before) and demonstrations.examples != before
-        self.credit -= len(best.examples)
-        return len(best.examples)
+        self._replaces = bool(before) and not self.stochastic and demonstrations.examples != before
 
     def examples(self) -> Examples:
         drawn = self.demonstrations.sample(self.lesson_size, self.context.rng)
@@ -123,12 +119,9 @@ class Frontier(FrontierSettings, Explorer):
         for _ in range(FINAL_EPISODES):
             if not goal.before or (best and best[0].score >= goal.score):
                 break
-            tried, _ = demonstrate(goal.commands(), self.context.env, allowed - steps, idle)
+            tried = demonstrate(goal.commands(), self.context.env, allowed - steps, idle)
             steps += len(tried.examples)
             best = [max([*best, tried], key=lambda each: each.score)]
-        unread = best and best == known.best and known.examples != self.demonstrations.examples
-        if unread and len(best[0].examples) <= allowed - steps:
-            return [proofread(best[0], self.context.env)], steps + len(best[0].examples)
         return best, steps
 
     def update_losses(self, ids: np.ndarray, losses: np.ndarray) -> None:

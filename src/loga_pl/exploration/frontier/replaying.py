@@ -1,7 +1,4 @@
-"""Play known commands again as a validation would meet them: in a new environment, alone.
-
-A finder's memory decides which of two synonyms it offers, and a validation's starts empty.
-"""
+"""Play known commands again, in a new environment, to make a demonstration of them."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -15,12 +12,9 @@ Idle = Callable[[Observation, int], str]  # a state and its location -> a comman
 
 
 def demonstrate(
-    script: Sequence[str], settings: Mapping[str, Any], most_steps: int, idle: Idle | None = None
-) -> tuple[Demonstration, bool]:
-    """Play the script in the words that are offered, then `idle` until that loses points.
-
-    Also says whether the episode came to its end.
-    """
+    script: Sequence[str], settings: Mapping[str, Any], most_steps: int, idle: Idle
+) -> Demonstration:
+    """Play the script in the words that are offered, then `idle` until that loses points."""
     env = TextGameEnv(**settings)
     examples: list[Example] = []
     (obs, info), over, lost = env.reset(), False, False
@@ -31,20 +25,10 @@ def demonstrate(
             if command not in seen.actions:
                 command = env.synonym(command, seen.actions) or command
                 seen = seen._replace(actions=tuple(dict.fromkeys([*seen.actions, command])))
-        elif idle:
+        else:
             earlier = (command for before, command in examples if before == seen)
             command = next(earlier, None) or idle(seen, info["location_hash"])
-        else:
-            break
         examples.append((seen, command))
         obs, reward, terminated, truncated, info = env.step(command)
         over, lost = terminated or truncated, reward < 0 and not scripted
-    return Demonstration(info["score"], len(script), examples), over
-
-
-def proofread(demonstration: Demonstration, settings: Mapping[str, Any]) -> Demonstration:
-    """The same in a validation's words, unless those lead to another end."""
-    script = [command for _, command in demonstration.examples]
-    read, over = demonstrate(script, settings, len(script))
-    same = over and (read.score, len(read.examples)) == (demonstration.score, len(script))
-    return demonstration._replace(examples=read.examples) if same else demonstration
+    return Demonstration(info["score"], len(script), examples)

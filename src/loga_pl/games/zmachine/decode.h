@@ -134,20 +134,20 @@ static const void *handler_for(const Machine *m, Op *op, const void *const code[
 }
 
 /* Decodes straight on from `pc`, so that each instruction's successor is the next `Op`. */
-static Op *decode_from(Machine *m, u32 pc, const void *const code[][VARIANTS]) {
+static Op *decode_from(Machine *m, Program *p, u32 pc, const void *const code[][VARIANTS]) {
     static Op illegal;
-    Op *first = &m->ops[m->op_count];
-    if (pc >= m->story_bytes || m->op_count + 2 > MAX_OPS) {
+    Op *first = &p->ops[p->count];
+    if (pc >= m->story_bytes || p->count + 2 > MAX_OPS) {
         illegal.code = code[ILLEGAL][0];
         return &illegal;
     }
     for (;;) {
-        Op *op = &m->ops[m->op_count++];
-        if (m->op_at[pc] || m->op_count == MAX_OPS) {
+        Op *op = &p->ops[p->count++];
+        if (p->at[pc] || p->count == MAX_OPS) {
             *op = (Op){.code = code[CONTINUE][0], .destination = pc};
             return first;
         }
-        m->op_at[pc] = op;
+        p->at[pc] = op;
         pc = decode_one(m, op, pc);
         op->code = handler_for(m, op, code);
         if (!pc) return first;

@@ -1,6 +1,7 @@
 /* The vocabulary in which `interpret.h` writes its handlers. The macros use its variables. */
 #pragma once
-#include "decode.h"
+#include "io.h"
+#include "unknowns.h"
 
 #define OPERAND(i)                                                                    \
     (op->kind[i] == LOCAL ? fp[-op->value[i]] : op->kind[i] == CONSTANT ? op->value[i] \
@@ -9,6 +10,22 @@
 #define FETCH_1(i) fp[-(long)op->value[i]]
 #define FETCH_2(i) *sp++
 #define FETCH_3(i) read_word(m, op, op->value[i])
+
+/* In a screen, an instruction that does more than copy its operands must first know them. It does
+ * so when it has fetched them all and changed nothing, since it may have to start again. */
+#define KNOW(...)                                                  \
+    if (SCREENING && RARELY(ANY_TOKEN(__VA_ARGS__, 0, 0))) {       \
+        u16 known[3] = {__VA_ARGS__};                              \
+        Agreement agreement = agree(m, op, known, 2);              \
+        if (agreement == DIVIDE) goto divide;                      \
+        TAKE_KNOWN(__VA_ARGS__, spare);                            \
+        if (agreement == DERIVED) goto derived;                    \
+    }
+#define ANY_TOKEN(x, y, ...) is_token(x) | is_token(y)
+#define TAKE_KNOWN(x, y, ...) x = known[0], y = known[1]
+#define KNOW_VALUE(x) \
+    if (SCREENING && RARELY(is_token(x))) { spare = x; KNOW_EACH(&spare, 1); x = spare; }
+#define KNOW_EACH(values, count) if (SCREENING && !agree_on_each(m, values, count)) goto divide
 
 /* A handler for each kind of operand `i`, which is in `a`; or also of the next, in `b`. */
 #define UNARY_AT(i, name, ...)                      \
@@ -21,17 +38,17 @@
     UNARY_AT(i, name##_1, b = FETCH_1(i + 1); __VA_ARGS__);     \
     UNARY_AT(i, name##_2, b = FETCH_2(i + 1); __VA_ARGS__);     \
     UNARY_AT(i, name##_3, b = FETCH_3(i + 1); __VA_ARGS__)
-#define UNARY(...) UNARY_AT(0, __VA_ARGS__)
-#define BINARY(...) BINARY_AT(0, __VA_ARGS__)
+#define UNARY(name, ...) UNARY_AT(0, name, KNOW(a); __VA_ARGS__)
+#define BINARY(name, ...) BINARY_AT(0, name, KNOW(a, b); __VA_ARGS__)
 #define FOUR(name) &&name##_0, &&name##_1, &&name##_2, &&name##_3
 #define U(name) {FOUR(name)}
 #define B(name) {FOUR(name##_0), FOUR(name##_1), FOUR(name##_2), FOUR(name##_3)}
 #define G(name) {&&name}
 
 /* For the handlers that have one version only. */
-#define ONE a = OPERAND(0)
-#define TWO ONE; b = OPERAND(1)
-#define THREE TWO; c = OPERAND(2)
+#define ONE a = OPERAND(0); KNOW(a)
+#define TWO a = OPERAND(0); b = OPERAND(1); KNOW(a, b)
+#define THREE a = OPERAND(0); b = OPERAND(1); c = OPERAND(2); KNOW(a, b)
 #define ALL for (int i = 0; i < op->count; i++) arguments[i] = OPERAND(i)
 
 #define GLOBAL_ADDRESS(n) ((u16)(m->globals + 2 * ((n) - 16)))
@@ -49,10 +66,9 @@
 
 #define NEXT goto *(++op)->code
 #define RESULT(v) do { c = (v); PUT(op->result, c); NEXT; } while (0)
-#define RARELY(test) __builtin_expect(test, 0)
 #define SPEND if (RARELY(--budget < 0 || (size_t)(sp - stack) > STACK_WORDS)) goto fault
 #define OP_AT(pc) \
-    ((pc) < MEMORY_BYTES && m->op_at[pc] ? m->op_at[pc] : decode_from(m, pc, code))
+    ((pc) < MEMORY_BYTES && program->at[pc] ? program->at[pc] : decode_from(m, program, pc, code))
 #define GO(address) do { pc = (address); SPEND; op = OP_AT(pc); goto *op->code; } while (0)
 #define FOLLOW \
     do { SPEND; if (RARELY(!op->target)) goto resolve; op = op->target; goto *op->code; } while (0)
@@ -68,23 +84,24 @@
     sp[0] = (op->count - 1) | (locals) << 8 | op->branch_if << 12;       \
     fp = sp;                                                             \
     sp -= (locals);                                                      \
-    m->callers[fp - stack] = op;                                         \
+    m->callers[(u8)(m->frames + 1)] = op;                                \
     m->call_path[(u8)(m->frames + 1)] = m->call_path[(u8)m->frames] * 31 + op->pc; \
     m->frames++
 /* Calls the routine that the instruction names outright, with `a` and `b` as far as it has them. */
 #define CALL_FIXED(pass)                                                 \
-    if (RARELY(!op->target)) find_routine(m, op, code);                  \
+    if (RARELY(!op->target)) find_routine(m, program, op, code);         \
     PUSH_FRAME(op->locals);                                              \
     set_locals(m, fp, op->destination, op->locals);                      \
     pass;                                                                \
     budget--;                                                            \
+    if (RARELY(m->frames <= m->watched_depth)) goto called_fixed;        \
     op = op->target;                                                     \
     goto *op->code
 #define RETURN(v)                                                        \
     do {                                                                 \
         a = (v);                                                         \
         if (RARELY(sp > fp || (size_t)(fp - stack) > STACK_WORDS - 4)) goto fault; \
-        if (RARELY(!(op = m->callers[fp - stack]))) goto leave_old_frame; \
+        if (RARELY(!(op = m->callers[(u8)m->frames]))) goto leave_old_frame; \
         sp = fp + 4;                                                     \
         fp = stack + 1 + fp[1];                                          \
         m->frames--;                                                     \
@@ -94,8 +111,6 @@
 
 #define OBJECT(n) if (RARELY((n) > last_object)) goto fault
 #define ATTRIBUTE(n) if (RARELY((n) >= 8 * attribute_bytes(m))) goto fault
-#define ATTRIBUTE_BYTE (u16)(object_address(m, a) + b / 8)
-#define ATTRIBUTE_BIT (0x80 >> b % 8)
 
 /* `routine` is the address of its count of locals. Old stories list their first values there. */
 INLINE void set_locals(const Machine *m, u16 *fp, u32 routine, int count) {
@@ -107,7 +122,7 @@ static u32 first_instruction(const Machine *m, u32 routine) {
     return routine + 1 + (m->version <= 4 ? 2 * m->memory[routine] : 0);
 }
 
-static void find_routine(Machine *m, Op *op, const void *const code[][VARIANTS]) {
+static void find_routine(Machine *m, Program *program, Op *op, const void *const code[][VARIANTS]) {
     op->destination = (u32)op->value[0] << m->packing;
     op->locals = m->memory[op->destination];
     u32 pc = first_instruction(m, op->destination);

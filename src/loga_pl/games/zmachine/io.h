@@ -58,7 +58,7 @@ static Status prepare_input(Machine *m, const Op *op, u16 *arguments) {
         /* Frotz would write past the end of the story's buffer, and of its own. */
         size_t typed = length + (m->version >= 5 ? m->memory[text + 1] : 0);
         if (typed + (m->version <= 4) > m->memory[text] || typed > INPUT_BYTES - 2) return TOO_LONG;
-        m->input_buffer = text;
+        m->input_buffer = text, m->word_buffer = tokens;
         mark_written(m, text + 1, m->memory[text]);
         if (tokens) mark_tokens(m, tokens);
     } else if (length > 1) {
@@ -86,6 +86,28 @@ static void read_quietly(Machine *m, const char *command, u16 text, u16 tokens) 
     m->z.new_line();
 }
 
+/* Whether a screen, whose text nobody reads, can leave the instruction out. */
+static int only_shows(const Op *op) {
+    switch (op->opcode) {
+    case OP0 + 2: case OP0 + 3: case OP0 + 11: case OP0 + 12: case OP1 + 7: case OP1 + 10:
+    case OP1 + 13: case VAR + 5: case VAR + 6: case VAR + 10: case VAR + 11:
+    case VAR + 13 ... VAR + 15: case VAR + 17 ... VAR + 21: case VAR + 30: case EXT + 11:
+        return 1;
+    }
+    return 0;
+}
+
+static void note_print(Machine *m) {
+    CallLog *log = m->calls;
+    for (int depth = 0; RARELY(log) && depth <= m->frames && depth <= DEEPEST_PERFORMER; depth++) {
+        if (log->open[depth].pc && log->count < MAX_CALLS)
+            log->printing[log->count++] = log->open[depth];
+        log->open[depth].pc = 0;
+    }
+    if (!m->printed) m->trace.unprinted = m->trace.count;
+    m->printed = 1;
+}
+
 typedef enum { ALLOW, DONE, SKIP, REFUSE } Verdict;
 
 static Verdict vet_stream(Machine *m, short stream, u16 table) {
@@ -104,8 +126,7 @@ static Verdict vet_stream(Machine *m, short stream, u16 table) {
 /* Prints packed text ourselves if it is plain, and otherwise sees that Frotz safely can. */
 static Verdict vet_text(Machine *m, u32 address, int print) {
     Text text;
-    if (!m->printed) m->trace.unprinted = m->trace.count;
-    m->printed |= print;
+    if (print) note_print(m);
     text.length = 0;
     text.is_plain = print && m->has_usual_alphabet;
     if (!unpack(m, address, 0, &text)) return REFUSE;

@@ -1,18 +1,26 @@
 /* The calls that Python makes. The headers beside this file each hold one part of the work. */
+#include <stdio.h>
+
 #include "check.h"
-#include "search.h"
+#include "screen.h"
 
 /* For Python to hold its own declarations against. */
 const size_t sizeof_Rules = sizeof(Rules), sizeof_Outcome = sizeof(Outcome),
-             sizeof_Search = sizeof(Search), sizeof_Finding = sizeof(Finding);
+             sizeof_Performer = sizeof(Performer), sizeof_CallLog = sizeof(CallLog),
+             sizeof_Lead = sizeof(Lead), sizeof_Survey = sizeof(Survey),
+             sizeof_Noise = sizeof(Noise);
 
 size_t snapshot_header_bytes(void) { return sizeof(Snapshot); }
-size_t memo_header_words(void) { return FIRST_RECORD; }
 long machine_faults(const Machine *m) { return m->faults; }
 int machine_input_buffer(const Machine *m) { return m->input_buffer; }
 int machine_score(const Machine *m) { return score_of(m); }
 
 void machine_set_rules(Machine *m, const Rules *rules) { m->rules = *rules; }
+
+void machine_set_performer(Machine *m, const Performer *performer) {
+    m->performer = *performer;
+    m->watched_depth = performer->depth;
+}
 
 Machine *machine_new(void *library) {
     Machine *m = calloc(1, sizeof *m);
@@ -49,6 +57,8 @@ Status machine_start(Machine *m, int seed, const u8 *story, long budget, Snapsho
     m->abbreviations = word_at(memory, 0x18);
     m->globals = word_at(memory, 0x0c);
     m->ram_bytes = word_at(memory, 0x0e);
+    /* What no command can change needs no tracing. */
+    memset(m->trace.known + m->ram_bytes, 0xff, sizeof m->trace.known - m->ram_bytes);
     m->ignores_attribute_48 = *z->story_id == STORY_SHERLOCK;
     m->has_usual_alphabet = !word_at(memory, 0x34);
     m->screen = z->dumb_get_screen();
@@ -57,7 +67,8 @@ Status machine_start(Machine *m, int seed, const u8 *story, long budget, Snapsho
     memcpy(m->pristine, memory, 0x10002);
     if (story) {
         m->pc = word_at(memory, 6);
-        Status status = run(m, NULL, budget);
+        type(m, NULL, budget);
+        Status status = run(m);
         if (status != WAITING) return status;
     } else {
         take_unflushed(m);
@@ -79,11 +90,6 @@ const char *snapshot_problem(const Machine *m, const Snapshot *state) {
     return check_snapshot(m, state);
 }
 
-/* `uses` has a clear byte for each of the `count` words, and must then be kept beside them. */
-const char *memo_problem(const Machine *m, u64 *words, u8 *uses, u64 count, u64 answers) {
-    return check_memo(m, &(Memo){words, count, uses, count}, answers);
-}
-
 /* Makes `state` the one that Jericho's own functions see, and returns its score. */
 int machine_load(Machine *m, const Snapshot *state) {
     load(m, state);
@@ -96,7 +102,7 @@ int machine_load(Machine *m, const Snapshot *state) {
 void machine_try(Machine *m, const Snapshot *from, const char *command, long budget, int idle,
                  Snapshot *to, Outcome *outcome) {
     m->quiet = !to;
-    m->trace.mode = idle ? BACKGROUND : UNTRACED;
+    set_tracing(m, idle ? BACKGROUND : UNTRACED);
     *outcome = rehearse(m, from, command, budget);
     if (to && outcome->status < FAULT) save(m, to);
 }
@@ -137,7 +143,7 @@ void machine_play(Machine *m, const Snapshot *from, const char *command, long bu
 
 /* Lists (object, parent, attributes) for the player's room, then by number for its contents. */
 int machine_nearby(const Machine *m, const Snapshot *state, u64 *out) {
-    u16 nearby[2001];
+    u16 nearby[MAX_OBJECTS + 1];
     int count = list_nearby(m, state->ram, nearby);
     for (int i = 0; i < count; i++) {
         u64 attributes = 0;
@@ -151,71 +157,60 @@ int machine_nearby(const Machine *m, const Snapshot *state, u64 *out) {
     return count;
 }
 
-/* The answer stored under `key` whose facts hold in `state`, or -1. Begins a search. */
-int64_t search_recall(Search *search, const Snapshot *state, u64 key) {
-    Memo *memo = &search->memo;
-    memo->words[EPOCH]++;
-    u32 position = find_or_add(memo, key, WORDS(Topic));
-    Note *note;
-    if (!position) return -1;
-    visit(AT(Topic, position), 1);
-    return holding_notes(memo, AT(Topic, position), state->ram, &note, 1) ? (int64_t)note->value[0] : -1;
-}
-
-/* Starts the background afresh with a `wait`, which also shows where the main loop is. Returns a
- * hash of the code that gets to look at a command first: a room's own rules, or a bystander's. */
-u64 search_begin(Machine *m, Search *search, const Snapshot *state) {
-    long budget = search->budget;
+/* A trial that fills an empty `log`. */
+void machine_calls(Machine *m, const Snapshot *state, const char *command, long budget,
+                   CallLog *log) {
     Outcome outcome;
-    machine_try(m, state, "wait", budget, 0, NULL, &outcome);
-    int is_usual_prompt = outcome.status == WAITING && m->pc == state->pc &&
-                          m->frames == state->frames && m->least_depth < m->frames;
-    m->trace.main_depth = is_usual_prompt ? m->least_depth : -1;
-    memset(m->trace.background, 0, sizeof m->trace.background);
-    memset(m->trace.prelude, 0, sizeof m->trace.prelude);
-    machine_try(m, state, "wait", budget, 1, NULL, &outcome);
-    if (outcome.status == WAITING) learn_wanderers(m, &search->memo);
-    u64 hash = 0;
-    for (int i = 0; i < 64; i++) hash = mix(hash, m->trace.prelude[i]);
-    return hash;
+    m->calls = log, m->watched_depth = DEEPEST_PERFORMER;
+    machine_try(m, state, command, budget, 0, NULL, &outcome);
+    m->calls = NULL, m->watched_depth = m->performer.depth;
 }
 
-/* Tries the templates alone, on each object and on each pair. The last object is "all". Each has
- * three keys: alone, in a pair, and paired with "all". Returns how many commands worked, and sets
- * `condition` to all that this depended on. */
-int search_sweep(Machine *m, Search *search, const Snapshot *state, u64 place, int objects,
-                 const char **names, const u64 keys[][3], Finding *findings, int capacity,
-                 u32 *condition) {
-    Sweep sweep = {m, search, state, names, objects - 1, findings, 0, capacity};
-    m->trace.mode = search->remember ? FACTS : UNTRACED;
-    m->trace.count = 0;
-    m->quiet = 1;
-    m->trace.scratch = (u8 *)(search->memo.words + SCRATCH);
-    u16 nearby[2001];
-    int things = list_nearby(m, state->ram, nearby);
-    for (int i = 0; i < things; i++) sweep.is_nearby[nearby[i]] = 1;
-    try_templates(&sweep, mix(place, 0), 0, 0, 0);
-    for (int i = 0; i < objects; i++) try_templates(&sweep, mix(place, keys[i][0]), 1, i, i);
-    for (int i = 0; i < objects; i++)
-        for (int j = 0; j < objects; j++) {
-            int use = i == sweep.all || j == sweep.all ? 2 : 1;
-            if (j != i) try_templates(&sweep, mix(mix(2, keys[i][use]), keys[j][use]), 2, i, j);
-        }
-    /* The key covers the nearby things, but for the order they lie in, which decides nothing. */
-    for (int i = 0; i < things; i++)
-        memset(sweep.relied_on + object_address(m, nearby[i]), 0, m->object_bytes);
-    int count = 0;
-    for (u32 at = 0; at + 1 < m->ram_bytes && count < MAX_FACTS; at += 2) {
-        u16 mask = word_at(sweep.relied_on, at) & ~word_at(m->trace.scratch, at);
-        if (mask) m->trace.facts[count++] = make_fact(at, mask, word_at(state->ram, at) & mask);
-    }
-    *condition = search->remember ? intern_condition(&search->memo, m->trace.facts, count) : 0;
-    return sweep.count;
+/* A search lasts until the next begins. `noise` must last as long. */
+void search_begin(Machine *m, const Snapshot *state, long budget, Noise *noise) {
+    m->trace.noise = noise;
+    begin_search(m, state, budget);
 }
 
-void search_store(Search *search, u64 key, u32 condition, u64 answer) {
-    Memo *memo = &search->memo;
-    u32 position = condition ? find_or_add(memo, key, WORDS(Topic)) : 0;
-    Note *note = position ? add_note(memo, AT(Topic, position), condition, 1) : NULL;
-    if (note) note->value[0] = answer;
+/* A trial on whose facts the answer depends. `idle_effect` is what a turn changes by passing. */
+void search_try(Machine *m, const Snapshot *state, const char *command, long budget,
+                u64 idle_effect, Outcome *outcome) {
+    *outcome = try_in_search(m, state, command, budget, idle_effect);
+}
+
+/* Returns the command's first object, or 0. Only `search_actions` may come before the next call. */
+int search_parse(Machine *m, const Snapshot *state, const char *command, long budget) {
+    return parse(m, state, command, budget) ? m->performed[FIRST] : 0;
+}
+
+/* Call once before the screens, with an idle command. False if it cannot be parsed. */
+int search_learn_turn(Machine *m, const Snapshot *state, const char *command, long budget,
+                      int is_net) {
+    if (!parse(m, state, command, budget)) return 0;
+    learn_turn(m, is_net);
+    return 1;
+}
+
+/* Call after that. What differs between these two is scratch to a screen of net changes. */
+void search_ignore(Machine *m, const Snapshot *before, const Snapshot *after) {
+    for (u32 at = 0; at < m->ram_bytes; at++)
+        if (before->ram[at] != after->ram[at]) m->screening.writers[at].actions = ~0ull;
+}
+
+int search_is_parser_loud(const Machine *m) { return m->screening.is_parser_loud; }
+
+void search_actions(Machine *m, Survey *survey) { screen_actions(m, survey); }
+
+int search_words(Machine *m, const Snapshot *state, const char *command, long budget,
+                 Survey *survey) {
+    return screen_words(m, state, command, budget, survey);
+}
+
+/* `clauses` has room for one for each word of memory. Returns how many there are. */
+int search_condition(const Machine *m, const Snapshot *state, Clause *clauses) {
+    return list_clauses(m, state->ram, clauses);
+}
+
+int search_recall(const Machine *m, const Snapshot *state, const Clause *clauses, int count) {
+    return first_holding(m, state->ram, clauses, count);
 }

@@ -12,12 +12,20 @@ enum {
     STACK_MARGIN = 1 << 19,
     MAX_OPS = 1 << 19,
     MAX_FACTS = 1 << 15,
-    BACKGROUND_BITS = 22,
+    BACKGROUND_BITS = 20,
+    MAX_WRITES = 1 << 17,
+    MAX_CHOICES = 1 << 12,
+    MAX_ROLES = 32,
+    HARMLESS = 509,
+    MAX_CALLS = 128,
+    DEEPEST_PERFORMER = 12,
+    MAX_OBJECTS = 2000,
+    VARIABLES = 256, /* As the story numbers them: locals from 1, and globals from 16. */
     HEADER_BYTES = 64,
 };
 
-/* How a command ended. Python's `Status` has the same values. */
-typedef enum { WAITING, ENDED, FAULT, TOO_LONG } Status;
+/* How a command ended. Python's `Status` has the first four; only a screen meets the others. */
+typedef enum { WAITING, ENDED, FAULT, TOO_LONG, ENTERED, RETURNED, DIVIDED } Status;
 
 /* A game waiting for input. Checkpoints hold these bytes: append to them, never rearrange. */
 typedef struct {
@@ -60,33 +68,108 @@ typedef struct {
 
 #define PAYS 2ull /* Set in the effect of a command that raises the score. Python has it too. */
 
+/* What a variable holds as the story begins to carry a command out. Python has the same values. */
+typedef enum { ACTION, VERB, FIRST, SECOND, ROLES } Role;
+
+/* The routine by which the main loop carries out what the parser understood, and the variables
+ * that tell it what to do. Python mirrors it. */
+typedef struct {
+    u32 pc;
+    int32_t depth, arguments, count;
+    u8 variables[MAX_ROLES], roles[MAX_ROLES];
+} Performer;
+
+/* A call that may be the performer's, and the variables as it began. Python mirrors it. */
+typedef struct { u32 pc; int32_t depth; u16 variables[VARIABLES]; } Call;
+
+typedef struct {
+    int32_t count;
+    Call printing[MAX_CALLS];        /* The calls in which something was printed. */
+    Call open[DEEPEST_PERFORMER + 1]; /* By depth: those that have printed nothing yet. */
+} CallLog;
+
 typedef struct {
     u64 effect; /* Equal for commands that change the world alike; 0 for no change. */
     int32_t status, score, took, cost;
+    u16 performed[ROLES]; /* The performer's last arguments. FIRST is 0 if it was not called. */
 } Outcome;
 
-/* A fact is "the word at this address, under this mask, had this value", or with NOT, had not. */
-#define NOT (1ull << 48)
-typedef u64 Fact;
+/* These bits of the word at this address were read. */
+typedef struct { u16 address, mask; } Fact;
 
-typedef enum { UNTRACED, BACKGROUND, FACTS } Tracing;
+/* What the finder has learnt to ignore, by address. Python owns and saves it. */
+typedef struct { u8 scratch[0x10002], rises[0x10002], falls[0x10002]; } Noise;
+
+typedef enum { UNTRACED, BACKGROUND, FACTS, EVERY_READ } Tracing;
 
 typedef struct {
-    Tracing mode;
-    const u8 *start;   /* Memory as it was before the command. */
-    u8 *scratch;       /* Bits that mean nothing from one turn to the next. */
-    int learning;      /* Whether this command is searched for more scratch. */
-    int main_depth;    /* How many frames deep the story's main loop is, or -1. */
-    int decided;       /* How many facts there were at the first change to the world, or -1. */
-    int unprinted;     /* How many there were at the first print. */
-    u16 last_unequal[0x10000]; /* By address: where in `facts` its last NOT may be. */
-    u8 known[0x10002]; /* Bits that the command has written, or whose first read is on record. */
-    /* The instructions that read memory after parsing and before the first print. */
-    u64 prelude[64];
-    u8 background[1 << (BACKGROUND_BITS - 3)];
-    Fact facts[MAX_FACTS];
+    Tracing mode, next_mode; /* The next takes over as the performer is called. */
+    const u8 *start; /* Memory as it was before the command. */
+    Noise *noise;
+    int decided;     /* How many facts there were at the first change to the world, or -1. */
+    int unprinted;   /* How many there were at the first print. */
     int count;
+    Fact facts[MAX_FACTS];
+    u8 is_nearby[MAX_OBJECTS + 1];
+    /* By address: */
+    u8 relied_on[0x10002]; /* The bits on which the answer depends. */
+    u8 settled[0x10002];   /* Those, and the bits that are ignored. */
+    u8 known[0x10002];     /* Those, and the bits that the command has written. */
+    u8 disturbed[0x10002]; /* The value that a command which did nothing left, XOR the old one. */
+    u8 background[1 << (BACKGROUND_BITS - 3)];
 } Trace;
+
+/* The tokens of `unknowns.h`: ACTION and VERB are a line's, OTHER is the partner's, and the rest
+ * are computed from those. As an address each lies past most stories' end, and as a number it is
+ * near -700. */
+enum { OTHER = 2, FIRST_DERIVED, TOKENS = 128, FIRST_TOKEN = 0xfd01 };
+enum { LINE, PARTNER, LUCK, UNKNOWNS };
+enum { AS_IT_FALLS, LOWEST, HIGHEST, LUCKS };
+
+/* Something that differs between a screen's commands, and the choices that are still open. */
+typedef struct { int from, to; u16 choices[MAX_CHOICES]; } Unknown;
+
+/* A bit for each action that changes something, and for each object or word; modulo 64. */
+typedef struct { u64 actions, subjects; } Writers;
+
+typedef struct { u16 address; u8 old[2], known[2]; } Write;
+
+/* The part of a screen that differs from one way to another. */
+typedef struct {
+    int write_count, token_count;
+    int floor;       /* How many frames deep the performer is while it runs, or else 0. */
+    int first_write; /* The performer's, among the writes. */
+    int has_entered; /* The performer, ever. */
+    int has_drawn;   /* A random number, in the performer. */
+    int shared[FIRST_DERIVED]; /* By token: the value that every open choice gives, or -1. */
+} Progress;
+
+typedef struct {
+    Progress now;
+    Unknown unknowns[UNKNOWNS], *dividing;
+    u32 gists[MAX_CHOICES];
+    Unknown *owners[TOKENS];
+    const u16 *values[TOKENS]; /* By choice. */
+    u16 derived[TOKENS][MAX_CHOICES];
+    int stands_in;      /* The lines are objects. */
+    int plants_word;    /* The command has an unknown word. */
+    int is_logging;     /* Writes can be taken back. */
+    int is_parser_loud; /* Jericho took what the parser did for a change. */
+    Write writes[MAX_WRITES + 1];
+    u8 entry[0x10002];         /* Memory as the performer was called. */
+    u32 seen[0x10002], serial; /* For visiting each written byte once. */
+
+    /* What the screens of one search learn: */
+    u8 live[0x10002]; /* The bits that the rest of an idle turn reads. */
+    u64 idle_effect;  /* What that changes. */
+    long way_budget;
+    u64 harmless[HARMLESS]; /* Hashes of live changes after which the turn was an idle one. */
+    Writers writers[0x10002], attribute_writers[48]; /* By address, and by number. */
+    u8 attribute_mask[8];                            /* Clear for one that is scratch. */
+} Screen;
+
+/* A story's instructions, as far as one of the two loops has decoded them. */
+typedef struct { Op ops[MAX_OPS], *at[MEMORY_BYTES]; int count; } Program;
 
 typedef struct {
     Frotz z;
@@ -100,7 +183,7 @@ typedef struct {
     u16 *windows;
 
     u16 stack_space[STACK_MARGIN + STACK_WORDS + STACK_MARGIN], *stack, *sp, *fp;
-    Op *callers[STACK_WORDS + 1]; /* By frame: the call that made it, if this command did. */
+    Op *callers[256]; /* By depth: the call that made the frame, if this command did. */
     u32 pc;
     u16 frames;
     long budget;
@@ -108,22 +191,28 @@ typedef struct {
     int diverged;      /* The command asked for something that Jericho must not be left to do. */
     u32 call_path[256]; /* By depth: a hash of the calls that this command made to get there. */
     int quiet;          /* Nobody will read the reply or keep the state. */
-    int printed, least_depth;
+    int printed;
     /* Places on the screen: past the last reply's final word, where the present window was
      * selected, and past the main window's text. */
     int shown, window_start, main_end;
     char unflushed[sizeof((Snapshot *)0)->unflushed];
-    u16 input_buffer; /* Where the story last had a line read to. */
+    u16 input_buffer, word_buffer; /* Where the story last had a line read to, and its words. */
     int tables_open;
     u16 tables[16];
 
-    Op ops[MAX_OPS], *op_at[MEMORY_BYTES];
-    int op_count;
-    Trace trace;
+    Performer performer;
+    u16 performed[ROLES];
+    int watched_depth; /* Calls that go no deeper are noted. */
+    CallLog *calls;    /* Set while the performer is sought. */
+
     long faults;
+    Trace trace;
+    Screen screening;
+    Program programs[2];
 } Machine;
 
 #define INLINE static inline __attribute__((always_inline))
+#define RARELY(test) __builtin_expect(!!(test), 0)
 
 INLINE u16 word_at(const u8 *memory, size_t address) {
     return memory[address] << 8 | memory[address + 1];

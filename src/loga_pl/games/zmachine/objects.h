@@ -5,7 +5,7 @@
 typedef enum { PARENT, SIBLING, CHILD } Link;
 
 INLINE int is_small(const Machine *m) { return m->version <= 3; }
-INLINE int max_object(const Machine *m) { return is_small(m) ? 255 : 2000; }
+INLINE int max_object(const Machine *m) { return is_small(m) ? 255 : MAX_OBJECTS; }
 INLINE int attribute_bytes(const Machine *m) { return is_small(m) ? 4 : 6; }
 
 INLINE u16 object_address(const Machine *m, u16 object) {
@@ -28,12 +28,14 @@ INLINE u16 get_link(Machine *m, const Op *op, u16 object, Link link) {
 
 INLINE int is_in(Machine *m, const Op *op, u16 object, u16 holder) {
     u16 parent = peek_link(m, m->memory, object, PARENT);
-    if (__builtin_expect(m->trace.mode, 0)) {
-        u16 address = link_address(m, object, PARENT), shift = is_small(m) ? 8 : 0;
-        if (parent == holder) trace_read(m, op, address, 0xffff << shift);
-        else trace_unequal(m, op, address, 0xffff << shift, holder << shift);
-    }
+    /* An answer's key already says what is in each nearby thing, and so what is not. */
+    if (RARELY(m->trace.mode) && (holder > MAX_OBJECTS || !m->trace.is_nearby[holder]))
+        get_link(m, op, object, PARENT);
     return parent == holder;
+}
+
+INLINE int has_attribute(Machine *m, const Op *op, u16 object, u16 attribute) {
+    return !!read_bits(m, op, object_address(m, object) + attribute / 8, 0x80 >> attribute % 8);
 }
 
 INLINE void set_link(Machine *m, u16 object, Link link, u16 value) {
@@ -99,6 +101,19 @@ INLINE u16 seek_property(const Machine *m, u16 object, u16 number) {
     return header;
 }
 
+/* The address of a property's data, or 0 if the object lacks it. */
+INLINE u16 find_property(const Machine *m, u16 object, u16 number) {
+    u16 header = seek_property(m, object, number);
+    return property_number(m, header) == number ? property_data(m, header) : 0;
+}
+
+INLINE u16 get_property(Machine *m, const Op *op, u16 object, u16 number) {
+    u16 header = seek_property(m, object, number), at = header + 1;
+    if (property_number(m, header) != number)
+        return word_at(m->memory, (u16)(m->objects + 2 * (number - 1)));
+    return holds_one_byte(m, header) ? read_bits(m, op, at, 0xff) : read_word(m, op, at);
+}
+
 /* Jericho's log of moves and attribute changes, from which it tells what a command did. */
 INLINE void log_change(int *count, u16 *objects, u16 *values, u16 object, u16 value) {
     if (*count >= 16) return;
@@ -116,7 +131,7 @@ static int by_number(const void *a, const void *b) { return *(const u16 *)a - *(
 
 /* The player's room, which may be a few levels up from a bed or a boat, then all that is in it. */
 static int list_nearby(const Machine *m, const u8 *ram, u16 *out) {
-    u8 listed[2001] = {0};
+    u8 listed[MAX_OBJECTS + 1] = {0};
     int room = m->rules.player, objects = m->rules.objects, count = 0;
     /* Most stories keep the room in their first variable, though not in the dark. */
     for (int depth = 0; depth < 16 && !(depth && room == word_at(ram, m->globals)); depth++) {

@@ -1,5 +1,7 @@
 /* One turn: load a snapshot, run a command, and judge what it did. */
 #pragma once
+#define INTERPRET interpret
+#define SCREENING 0
 #include "interpret.h"
 
 static void load(Machine *m, const Snapshot *s) {
@@ -117,12 +119,16 @@ static const char *check_stack(const Machine *m, const u16 *stack, size_t sp, si
     return frames || fp != STACK_WORDS ? "its stack does not hold the frames that it counts" : NULL;
 }
 
-static Status run(Machine *m, const char *command, long budget) {
+static void type(Machine *m, const char *command, long budget) {
     m->input = command;
     m->budget = budget;
     m->diverged = m->printed = m->window_start = m->main_end = 0;
-    m->least_depth = m->frames;
     m->call_path[(u8)m->frames] = 0;
+    memset(m->callers, 0, sizeof(Op *) * ((u8)m->frames + 1));
+    memset(m->performed, 0, sizeof m->performed);
+}
+
+static Status run(Machine *m) {
     Status status = interpret(m);
     /* A turn may leave only what `check_snapshot` would let back in. */
     if (m->tables_open || check_stack(m, m->stack, m->sp - m->stack, m->fp - m->stack, m->frames))
@@ -134,31 +140,46 @@ static Status run(Machine *m, const char *command, long budget) {
     return status;
 }
 
-/* Plays `command` from `from` in our loop, and leaves its reply in Frotz's `world`. */
-static Outcome rehearse(Machine *m, const Snapshot *from, const char *command, long budget) {
+/* Empties Jericho's log. */
+static void forget_changes(Machine *m) {
     const Frotz *z = &m->z;
-    load(m, from);
-    if (m->trace.mode) {
-        if (m->trace.mode == FACTS) memcpy(m->trace.known, m->trace.scratch, m->ram_bytes);
-        m->trace.decided = -1;
-        m->trace.start = from->ram;
-        m->trace.count = 0;
-    }
-    int score = score_of(m);
     *z->move_diff_cnt = *z->attr_diff_cnt = *z->attr_clr_cnt = *z->ram_diff_cnt = 0;
     z->update_special_ram();
-    Outcome outcome = {.status = run(m, command, budget), .score = score};
+}
+
+/* Loads a state and types a command there. Returns the score. */
+static int begin_turn(Machine *m, const Snapshot *from, const char *command, long budget) {
+    load(m, from);
+    if (m->trace.next_mode) memcpy(m->trace.known, m->trace.settled, m->ram_bytes);
+    m->trace.decided = -1;
+    m->trace.start = from->ram;
+    m->trace.count = 0;
+    forget_changes(m);
+    type(m, command, budget);
+    return score_of(m);
+}
+
+/* The effect of the turn so far, which has gained `points`. */
+static u64 effect_of(Machine *m, int points, Status status) {
+    *m->z.ram_diff_cnt = 0;
+    m->z.update_ram_diff();
+    u64 change = m->rules.has_profile ? net_change(m, m->trace.start) : logged_change(m);
+    if (!change && !points && status != ENDED) return 0;
+    return (mix(mix(change, points), status) & ~PAYS) | 1 | (points > 0 ? PAYS : 0);
+}
+
+/* Plays `command` from `from` in our loop, and leaves its reply in Frotz's `world`. */
+static Outcome rehearse(Machine *m, const Snapshot *from, const char *command, long budget) {
+    int score = begin_turn(m, from, command, budget);
+    Outcome outcome = {.status = run(m), .score = score};
     outcome.cost = budget - m->budget;
+    memcpy(outcome.performed, m->performed, sizeof m->performed);
     if (outcome.status >= FAULT) return outcome;
 
-    z->update_ram_diff();
     outcome.score = score_of(m);
     if (is_over(m)) outcome.status = ENDED;
-    outcome.took = strstr(z->world, "(Taken)") != NULL;
-    u64 change = m->rules.has_profile ? net_change(m, from->ram) : logged_change(m);
-    if (change || outcome.score != score || outcome.status == ENDED)
-        outcome.effect = (mix(mix(change, outcome.score - score), outcome.status) & ~PAYS) | 1;
-    if (outcome.score > score) outcome.effect |= PAYS;
+    outcome.took = strstr(m->z.world, "(Taken)") != NULL;
+    outcome.effect = effect_of(m, outcome.score - score, outcome.status);
     return outcome;
 }
 
