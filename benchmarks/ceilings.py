@@ -23,7 +23,7 @@ from loga_pl.games.finder import ActionSet, Finder
 from loga_pl.games.grammar import SHORT_DIRECTIONS
 from loga_pl.games.nouns import INFERENCE
 
-LOOKAHEAD, MOST_STAND_INS, MOST_GUESSES = 80, 12, 4
+LOOKAHEAD, MOST_STAND_INS, MOST_GUESSES = 80, 30, 4
 PATIENCE = 25  # After so many steps in another room than the walkthrough's, it has lost its way.
 
 
@@ -59,11 +59,16 @@ def stand_ins(
     scene: Scene, command: str, rest: Sequence[str], offered: Callable[[Scene], list[str]]
 ) -> Iterator[str]:
     """The offered commands that are played in place of `command`."""
+
+    def outlook(choice: list[str]) -> int:
+        return score_ahead(scene, [*choice, *rest[:LOOKAHEAD]])
+
     target = scene.after(command)
     options = {each: scene.after(each) for each in offered(scene)}
     same = [c for c, s in options.items() if (s.effect, reply(s)) == (target.effect, reply(target))]
     if same:
-        yield command.lower() if command.lower() in same else same[0]
+        # Two buttons may both say "Click."
+        yield same[0] if len(same) == 1 else max(same, key=lambda each: outlook([each]))
         return
 
     # A command may do the work of several: `take lamp and sword`.
@@ -83,7 +88,7 @@ def stand_ins(
     guesses = [[each] for each in sorted(options, key=likeness, reverse=True)[:MOST_GUESSES]]
     # Passing the turn keeps in step with the game's clock, so at a tie that is next best.
     choices = [path] * bool(path) + guesses[: "wait" in options] + [[]] + guesses
-    yield from max(choices, key=lambda choice: score_ahead(scene, [*choice, *rest[:LOOKAHEAD]]))
+    yield from max(choices, key=outlook)
 
 
 def ceiling(game: str, action_set: str) -> int:

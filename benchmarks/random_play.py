@@ -3,7 +3,7 @@
     python -m benchmarks.random_play                          # 500 steps in each suite game
     python -m benchmarks.random_play zork1 --steps 1000000
 
-Peak memory is the process's so far, so it means most with one game.
+It prints CSV. Peak memory is the process's so far, so it means most with one game.
 """
 
 import argparse
@@ -25,13 +25,11 @@ def measure(game: str, steps: int, action_set: str) -> str:
         cut_short += info["emulator_fault"]
         if terminated or truncated:
             _, info = env.reset()
-    played = time.process_time()
-    saved = env.finder.state_dict()
+    ms = 1e3 * (time.process_time() - start) / steps
     stats, peak = env.finder.stats(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    hits = stats["hits"] / stats["calls"]
     return (
-        f"| {game} | {1e3 * (played - start) / steps:.2f} | {stats['hits'] / stats['calls']:.1%} "
-        f"| {len(rooms)} | {stats['faults']} | {cut_short} | {peak:.0f} "
-        f"| {len(saved) / 1e6:.1f} MB in {time.process_time() - played:.2f} s |"
+        f"{game},{steps},{ms:.2f},{hits:.3f},{len(rooms)},{stats['faults']},{cut_short},{peak:.0f}"
     )
 
 
@@ -41,8 +39,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=500)
     parser.add_argument("--action_set", default="default")
     args = parser.parse_args()
-    print("| Game | ms a step | Hits | Room names | Faults | Faults played | Peak MiB | Saved |")
-    print("| --- " * 8 + "|")
+    print("game,steps,ms,hits,rooms,faults,faults_played,peak_mib")
     for game in args.games:
         print(measure(game, args.steps, args.action_set), flush=True)
 

@@ -58,6 +58,13 @@ def test_each_kind_of_command_that_extended_lacks_is_offered(suite, game, steps,
     assert command not in offered(scene, "extended")
 
 
+def test_a_watched_byte_is_never_scratch(suite):
+    """Each of the keypad's ten keys is an action of its own, and all write one variable."""
+    _, walkthrough = at_step("ludicorp", 0)
+    scene, _ = at_step("ludicorp", walkthrough.index("push button 1"))
+    assert "push keypad 1" in offered(scene, "full")
+
+
 def test_a_topic_is_taken_from_the_dictionary(suite):
     scene, walkthrough = at_step("library", 35)
     (asked,) = (each for each in offered(scene, "full") if each.startswith("ask technician about"))

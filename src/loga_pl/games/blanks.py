@@ -30,7 +30,7 @@ class Filler(Enum):
 
 # Infocom's grammars call every slot an object, so what else may go there is told by the verb.
 _BY_VERB = {
-    Filler.WORDS: re.compile(r"(ask|tell) OBJ (about|for) OBJ|(say|answer|type|call) OBJ"),
+    Filler.WORDS: re.compile(r"ask OBJ about OBJ|(say|answer|type) OBJ"),
     Filler.DIRECTIONS: re.compile(r"(push|move|point) OBJ (to )?OBJ"),
     Filler.NUMBERS: re.compile(r"(push|press|type|dial|enter) OBJ|(set|turn) OBJ to OBJ"),
 }
@@ -84,7 +84,7 @@ class Blanks:
         for line in lines:
             for filler, slot in self._of_line(template, line).items():
                 is_topic = filler is not Filler.NUMBERS and line.slots[slot] == TOPIC
-                purpose = (line.action, frozenset(line.slots))
+                purpose = (line.action, len(line.slots), line.slots[slot])
                 yield Blank(filler, REQUEST in line.slots, is_topic, purpose), slot
 
     def _of_line(self, template: str, line: Line) -> dict[Filler, int]:

@@ -16,6 +16,7 @@ from loga_pl.games.zmachine import PARTNER, Measure
 
 _TIDY = ("take ", "drop ", "put ")
 _IDLE_FORMS = 12  # Among the best so many, one does nothing.
+_SAMPLE = 8  # First objects: enough to show what their pairs all change.
 _NOTHING, _EACH = -1, -2  # In place of a meaning.
 
 
@@ -64,14 +65,14 @@ class Candidates:
     def by_net_change(self) -> list[Synonyms]:
         """A first round finds the scratch: the bytes that many actions change."""
         self._screens.measure(Measure.WRITERS)
-        self._screen_objects()
+        self._screen_objects(paired=_SAMPLE)
         self._screens.measure(Measure.NET)
         self._screen_objects()
         rows = self._rows(self._screens.take_leads())
         return [*self._sorted(rows, False), *self._on_groups(rows, 2)]
 
-    def _screen_objects(self) -> bool:
-        """Returns whether Jericho takes a parse for a change.
+    def _screen_objects(self, paired: int | None = None) -> bool:
+        """Returns whether Jericho takes a parse for a change. `paired` limits the first objects.
 
         Each name is parsed for its own screens, since a parser may note which word was used.
         """
@@ -88,6 +89,8 @@ class Candidates:
                 continue
             parsed = command
             self._screen(single, meaning, _NOTHING)
+            if paired is not None and meaning >= paired:
+                continue
             self._screen(pairs, meaning, _EACH)
             # One object may stand for all the scenery, and then only the parser tells it apart.
             if examined.count(number) > 1 and not noun.things:

@@ -59,10 +59,7 @@ class Finder:
         cheats = emulator.facts.cheats.split()
         syntax = Syntax(file)
         if action_set == "full":
-            # Jericho's templates leave out some of the lines that take words.
-            listed = {line for template in templates for line in syntax.lines(template)}
-            more = (t for t in syntax.worded_templates() if not listed.issuperset(syntax.lines(t)))
-            templates = [*templates, *more]
+            templates = [*templates, *syntax.missing_templates(templates)]
         arranged = [t for t in arrange_templates(file, templates) if t not in self._always]
         arranged = [t for t in arranged if t.split()[0] not in cheats]
         arranged += [ORDER] * (action_set == "full")

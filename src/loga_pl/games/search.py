@@ -68,7 +68,7 @@ class Search:
         for signature, candidates in synonyms:
             trials.confirm(signature, candidates)
         if screens and self._is_full:
-            signatures = [screens.signature(scene, each) for each in always]
+            signatures = [0 if c == "wait" else screens.signature(scene, c) for c in always]
         clauses = lib.search_condition(self._emulator.machine, scene.state, self._clauses)
         condition = ctypes.string_at(self._clauses, CLAUSE_BYTES * clauses)
         return Result(trials.findings(), signatures, condition, bool(screens and screens.is_chancy))
@@ -94,7 +94,9 @@ class Search:
             text = " ".join(each.text for each in idle) if self._is_full else ""
             yield from Words(scene, self._blanks, screens, nouns, names).synonyms(text)
         for rank in forms.unread:
-            signature = screens.signature(scene, forms.templates[rank]) if self._is_full else 0
+            # A screen stops after the first of "all".
+            is_screened = self._is_full and "all" not in forms.templates[rank].split()
+            signature = screens.signature(scene, forms.templates[rank]) if is_screened else 0
             yield signature, [(rank, (), AS_TYPED)]
 
     def _find_performer(self, scene: Scene) -> None:

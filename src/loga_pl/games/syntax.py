@@ -5,7 +5,7 @@ static memory. The Inform Technical Manual, section 8.6, describes Inform's.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from functools import lru_cache, partial
 from itertools import pairwise
@@ -55,7 +55,7 @@ REQUEST = Slot(Kind.TEXT, routine=-1)
 """What one asks somebody for."""
 # noun, held, multi, multiheld, multiexcept, multiinside, creature, special, number, topic
 _INFORM_SLOTS = (Slot(), Slot(takes=True), *[_MANY] * 4, _CREATURE, TOPIC, Slot(Kind.NUMBER), TOPIC)
-_REPORTS = re.compile("^(diagnose|superbrief|brief|verbose)|inventory")
+_REPORTS = re.compile("^(diagnose|superbrief|brief|verbose|time$)|inventory")
 _INFORM_VERB, _INFORM_META = 0x01, 0x02
 _INFOCOM_VERB, _PREPOSITION = 0x40, 0x08
 
@@ -96,21 +96,26 @@ class Syntax:
             if len(line.parts) == len(words) and all(map(self._fits, line.parts, words))
         ]
 
-    def worded_templates(self) -> list[str]:
-        """A template for each line that takes words or a number, with its commonest verb."""
-        counts, templates = verb_counts(), []
-        known = sorted(filter(str.isalpha, self._file.dictionary), key=lambda w: -counts.get(w, 0))
-        verbs = {self._verb(word): word for word in reversed(known) if word.isascii()}
-        prepositions = {self._preposition(word): word for word in reversed(known) if word.isascii()}
-        for number, lines in self._verbs.items():
-            for line in lines if number in verbs and not self.is_meta(verbs[number]) else ():
+    def missing_templates(self, templates: Iterable[str]) -> list[str]:
+        """One for each action that takes words or a number, if none of `templates` asks for it."""
+        counts = verb_counts()
+        words = [word for word in self._file.dictionary if word.isascii() and word.isalpha()]
+        words.sort(
+            key=lambda word: (len(word) > 1, counts.get(word, 0))
+        )  # So that the commonest wins.
+        verbs = {self._verb(word): word for word in words if not self.is_meta(word)}
+        prepositions = {self._preposition(word): word for word in words}
+        listed = {line.action for template in templates for line in self.lines(template)}
+        missing: dict[int, str] = {}
+        for number in sorted(verbs.keys() & self._verbs.keys()):
+            for line in self._verbs[number]:
                 parts = [
                     SLOT if isinstance(p, Slot) else prepositions.get(min(p)) for p in line.parts
                 ]
-                kinds = [slot.kind for slot in line.slots]
-                if None not in parts and len(kinds) <= 2 and {*kinds} - {Kind.OBJECT}:
-                    templates.append(" ".join([verbs[number], *filter(None, parts)]))
-        return templates
+                is_worded = any(slot.kind is not Kind.OBJECT for slot in line.slots)
+                if is_worded and line.action not in listed and all(parts) and len(line.slots) <= 2:
+                    missing.setdefault(line.action, " ".join([verbs[number], *map(str, parts)]))
+        return list(missing.values())
 
     def _fits(self, part: Slot | frozenset[int], word: str) -> bool:
         if isinstance(part, Slot) or word == SLOT:

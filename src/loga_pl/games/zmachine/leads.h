@@ -91,6 +91,15 @@ static int column_of(const Machine *m, u32 address) {
     return (address - m->object_zero) % m->object_bytes;
 }
 
+/* By Jericho, or by the story's profile. */
+static int is_watched(const Machine *m, u32 address) {
+    for (int i = 0; i < *m->z.num_special_addrs; i++)
+        if ((*m->z.special_ram_addrs)[i] == address) return 1;
+    for (int i = 0; i < m->rules.watched_count; i++)
+        if (address - m->rules.watched[i] < 2) return 1;
+    return 0;
+}
+
 /* The bits of a byte that are part of the world. The order of an object's contents is not. */
 static u8 worldly_bits(const Machine *m, u32 address) {
     const Screen *s = &m->screening;
@@ -105,7 +114,8 @@ static u8 worldly_bits(const Machine *m, u32 address) {
     }
     /* What a story writes to an array after a draw only keeps it from repeating a joke. */
     int is_joke = s->now.has_drawn && offset >= 480 && address > m->globals;
-    return is_joke || many_actions(writers) || many_subjects(writers) ? 0 : 0xff;
+    int is_scratch = is_joke || many_actions(writers) || many_subjects(writers);
+    return is_scratch && !is_watched(m, address) ? 0 : 0xff;
 }
 
 /* A hash of what the performer has left different in the world, apart from tokens, or 0. */
@@ -198,8 +208,7 @@ static void record(Exploration *e, const Way *way) {
     const Unknown *lines = &m->screening.unknowns[LINE], *luck = &m->screening.unknowns[LUCK];
     const Unknown *partners = &m->screening.unknowns[PARTNER];
     int works = way->signature || way->held_count;
-    if (!only_reports(e))
-        rely_on_command(m, works && e->survey->measure == LOGGED, way->is_cut_short);
+    if (!only_reports(e)) rely_on_command(m, works, way->is_cut_short);
     for (int i = lines->from; works && i < lines->to; i++)
         for (int j = partners->from; j < partners->to; j++) {
             int line = lines->choices[i], partner = partners->choices[j];
