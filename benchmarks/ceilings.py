@@ -71,6 +71,15 @@ def stand_ins(
         yield same[0] if len(same) == 1 else max(same, key=lambda each: outlook([each]))
         return
 
+    # A command may first pick its object up, which under `full` takes a command of its own.
+    for take in (c for c in options if c.startswith("take ") and c.split()[-1] in command.lower()):
+        held = options[take]
+        if held.playable and (
+            then := [c for c in offered(held) if reply(held.after(c)) == reply(target)]
+        ):
+            yield from [take, then[0]]
+            return
+
     # A command may do the work of several: `take lamp and sword`.
     at, path = scene, []
     while len(path) < MOST_STAND_INS and at.playable and (apart := distance(at, target)):

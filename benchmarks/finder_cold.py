@@ -21,6 +21,7 @@ from loga_pl.games.finder import Finder
 
 STEPS, STOCK_SECONDS = 50, 4
 SAMPLES = (0.5, 0.1, 0.9, 0.3, 0.7)  # Of the way through the steps.
+HANGS = {"sherlock"}  # Stock Jericho halts on some commands there, and never returns from others.
 COMPARED_EVERY = 5  # The larger sets answer at every fifth step.
 
 
@@ -45,7 +46,7 @@ def measure(game: str) -> dict[str, object]:
     # At a question Jericho has no objects to try, so there is nothing to compare.
     steps = [step for step, scene in enumerate(scenes) if scene.playable and not scene.asking]
     samples, theirs, ours, wanted, offered = 0, 0.0, 0.0, 0, 0
-    for step in (steps[int(share * len(steps))] for share in SAMPLES):
+    for step in (steps[int(share * len(steps))] for share in SAMPLES * (game not in HANGS)):
         stock.replay(walkthrough[:step])
         if theirs < STOCK_SECONDS and (answer := stock.valid_actions()):
             samples, theirs, ours = samples + 1, theirs + answer[1], ours + seconds[step]
@@ -68,7 +69,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("games", nargs="*", default=list(suite()))
     games = parser.parse_args().games
-    benchmarks.stock.HANG_SECONDS = 240  # One state of lostpig takes it minutes.
+    benchmarks.stock.HANG_SECONDS = 240  # One state can take it a minute.
     Stock(find_game("zork1")).valid_actions()  # Loads spaCy, which is not charged to it.
     columns = (
         "game ms samples stock_sample_ms sample_ms ratio stock_effects offered "

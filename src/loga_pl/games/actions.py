@@ -33,6 +33,11 @@ def fill(template: str, objects: Sequence[str]) -> str:
     return template
 
 
+def spell(template: str, objects: Sequence[str]) -> str:
+    """The same as it is typed. Objects beyond its slots are left out."""
+    return fill(template, objects).replace(_MARK, "")
+
+
 def marked(command: str) -> str:
     """The stored form of any command. A plain string is its own template."""
     return getattr(command, "marked", command)

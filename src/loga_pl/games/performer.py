@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, pairwise, product
 from typing import NamedTuple
 
-from loga_pl.games.actions import SLOT
+from loga_pl.games.actions import spell
 from loga_pl.games.emulator import Scene
 from loga_pl.games.syntax import Syntax
 from loga_pl.games.zmachine import MAX_ROLES, Call, CallLog, Performer, Role, lib
@@ -45,7 +45,7 @@ def _samples(
 ) -> Iterator[_Sample]:
     emulator = scene.emulator
     for template in templates:
-        command, log = template.replace(SLOT, "{}").format(*names), CallLog()
+        command, log = spell(template, names), CallLog()
         trial = (scene.state, command.encode(), emulator.trial_budget)
         lib.machine_calls(emulator.machine, *trial, ctypes.byref(log))
         by_place: dict[tuple[int, int], Call] = {}

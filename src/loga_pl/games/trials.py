@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from loga_pl.games.actions import SLOT, fill
+from loga_pl.games.actions import fill, spell
 from loga_pl.games.bindings import is_understood
 from loga_pl.games.emulator import Scene
 from loga_pl.games.nouns import Noun
@@ -89,9 +89,8 @@ class Trials:
 
     def _try(self, rank: int, objects: tuple[int, ...]) -> tuple[Performed, int]:
         """The effect is 0 if it is an idle turn's, and -1 if the command is not to be offered."""
-        emulator, outcome, command = self._scene.emulator, self._outcome, self._templates[rank]
-        for i in objects:
-            command = command.replace(SLOT, self._names[i], 1)
+        emulator, outcome = self._scene.emulator, self._outcome
+        command = spell(self._templates[rank], [self._names[i] for i in objects])
         trial = (self._scene.state, command.encode(), emulator.trial_budget, self._idle_effect)
         lib.search_try(emulator.machine, *trial, ctypes.byref(outcome))
         effect = 0 if outcome.effect == self._idle_effect else outcome.effect

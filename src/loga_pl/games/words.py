@@ -4,7 +4,7 @@ import re
 from array import array
 from collections.abc import Iterator, Sequence
 
-from loga_pl.games.actions import SLOT
+from loga_pl.games.actions import SLOT, spell
 from loga_pl.games.blanks import ORDER, Blank, Blanks, Filler
 from loga_pl.games.emulator import Scene
 from loga_pl.games.grammar import DIRECTIONS
@@ -76,7 +76,7 @@ class Words:
 
         def screen(other: str, places: Sequence[int], stand_in: int = 0) -> bool:
             filled = (other, typed) if slot else (typed, other)
-            command = template.replace(SLOT, "{}").format(*filled)
+            command = spell(template, filled)
             objects = self._objects if stand_in else b""
             is_sound = self._screens.words(self._scene, command, filling, stand_in, objects)
             for signature, _, line, word in self._screens.take_leads().tolist():

@@ -139,7 +139,7 @@ static u64 net_changes(Machine *m, Way *way) {
 static void forget_writers(Machine *m) {
     Screen *s = &m->screening;
     for (u32 at = 0; at < m->ram_bytes; at++)
-        s->writers[at] = (Writers){m->trace.known[at] & ~m->trace.settled[at] ? ~0ull : 0};
+        s->writers[at] = (Writers){m->trace.known[at] ? ~0ull : 0};
     memset(s->attribute_writers, 0, sizeof s->attribute_writers);
     memcpy(s->attribute_mask, m->rules.attribute_mask, sizeof s->attribute_mask);
 }

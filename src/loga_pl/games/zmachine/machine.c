@@ -180,13 +180,13 @@ void search_try(Machine *m, const Snapshot *state, const char *command, long bud
 
 /* Returns the command's first object, or 0. Only `search_actions` may come before the next call. */
 int search_parse(Machine *m, const Snapshot *state, const char *command, long budget) {
-    return parse(m, state, command, budget) ? m->performed[FIRST] : 0;
+    return parse(m, state, command, budget, 0) ? m->performed[FIRST] : 0;
 }
 
 /* Call once before the screens, with an idle command. False if it cannot be parsed. */
 int search_learn_turn(Machine *m, const Snapshot *state, const char *command, long budget,
                       int is_net) {
-    if (!parse(m, state, command, budget)) return 0;
+    if (!parse(m, state, command, budget, 1)) return 0;
     learn_turn(m, is_net);
     return 1;
 }

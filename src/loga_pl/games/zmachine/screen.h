@@ -227,8 +227,10 @@ static int begin_screen(Machine *m, const Snapshot *state, const char *command, 
 }
 
 /* Parses a command and stops in the performer. Returns false if it never gets there. */
-static int parse(Machine *m, const Snapshot *state, const char *command, long budget) {
+static int parse(Machine *m, const Snapshot *state, const char *command, long budget,
+                 int marks_writes) {
     begin_screen(m, state, command, budget, 0);
+    if (marks_writes) memset(m->trace.known, 0, m->ram_bytes); /* Then it holds nothing else. */
     int has_entered = advance(m) == ENTERED && m->performed[FIRST];
     if (has_entered) enter_performer(m);
     m->screening.is_parser_loud = effect_of(m, 0, WAITING) != 0;
