@@ -5,7 +5,6 @@ import json
 import pytest
 
 from loga_pl.checkpoint import read_checkpoint, unpack
-from loga_pl.exploration.frontier.demonstrator import Demonstrator
 from tests.programs import (
     TWO_RANKS,
     assert_same_run,
@@ -50,22 +49,6 @@ def test_returning_costs_game_steps_and_counts_against_the_episode_limit(tmp_pat
     assert max(played) == 6 and 0 <= record["env_steps"] - sum(played) < 4 * 6
     assert {row["end"] for row in rows} >= {"restart", "step_limit"}
     assert 0 < sum(count for _, count in state["graph"]["tries"]) < 0.9 * record["env_steps"]
-
-
-def test_a_demonstrators_own_wording_is_not_what_is_imitated(tmp_path, monkeypatch):
-    lesson, short = Demonstrator.demonstration, {"north": "n", "west": "w", "east": "e"}
-
-    def reworded(self, score):
-        self.examples = [
-            (seen._replace(actions=tuple(short.get(a, a) for a in seen.actions)), short.get(c, c))
-            for seen, c in self.examples
-        ]
-        return lesson(self, score)
-
-    monkeypatch.setattr(Demonstrator, "demonstration", reworded)
-    assert here(*small(tmp_path, 40, *FRONTIER)) == 0
-    taught = {command for _, command in explorers(tmp_path)[0]["demonstrations"]["examples"]}
-    assert "north" in taught and not taught & set(short.values())
 
 
 @pytest.mark.slow

@@ -65,6 +65,20 @@ def test_a_watched_byte_is_never_scratch(suite):
     assert "push keypad 1" in offered(scene, "full")
 
 
+def test_a_wall_is_no_action():
+    assert TextGameEnv(action_set="full").reset()[1]["valid_actions"] == ["north", "wait"]
+
+
+def test_a_synonym_stands_in_for_a_command_that_would_pick_its_object_up(suite):
+    scene, _ = at_step("zork3", 0)
+    assert "(Taken)" in scene.after("turn on lamp").text and "light lamp" in offered(scene, "full")
+
+
+def test_an_object_is_called_by_its_own_words(suite):
+    scene, _ = at_step("library", 0)
+    assert "drop id card" in offered(scene, "full")
+
+
 def test_a_topic_is_taken_from_the_dictionary(suite):
     scene, walkthrough = at_step("library", 35)
     (asked,) = (each for each in offered(scene, "full") if each.startswith("ask technician about"))

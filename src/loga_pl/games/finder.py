@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+from collections import Counter
 from typing import Literal, get_args
 
 from loga_pl.errors import UserError, did_you_mean
@@ -26,6 +27,7 @@ ActionSet = Literal["default", "extended", "full"]
 _REACH = dict(zip(get_args(ActionSet), Reach, strict=True))
 _LAYOUT = 2  # Change it with `memory.py` or with what a search finds, to drop saved memories.
 _CHANCY = "?"  # In place of an answer that is filed under the game's random numbers too.
+_WALLS = 3
 _FARM_REPEATS = 6
 _COMMAND = r"[\t -\[\]-~]{1,256}"  # What can be typed, and the marks around its objects.
 _ANSWER = re.compile(rf"{_COMMAND}(?:\n{_COMMAND})*")
@@ -118,7 +120,9 @@ class Finder:
 
     def _choose(self, scene: Scene, findings: list[Finding]) -> list[str]:
         """The first command that makes each change, unless it is a point farm."""
-        commands, effects, signatures = [], {0}, {0}
+        # Where several directions change nothing but the same variable, they are walls.
+        idle = Counter(each.signature for each in findings[: len(self._always)] if not each.effect)
+        commands, effects, signatures = [], {0}, {0, *(s for s, n in idle.items() if n >= _WALLS)}
         for effect, signature, command in findings:
             is_new = signature not in signatures if signature else effect not in effects
             if is_new and not (effect & PAYS and is_farm(scene, parse_action(command))):

@@ -204,7 +204,14 @@ class Nouns:
         nearby = {thing.number: thing for thing in things}
         unnamed = nearby.keys() - {reply.object for reply in replies.values()}
         best: dict[object, str] = {}
-        for name, reply in replies.items():
+
+        def is_foreign(name: str) -> bool:
+            """A parser may take "anything" for an object, which is no name for it."""
+            number = replies[name].object
+            return number in nearby and not self._addresses(name) & self._file.object_words[number]
+
+        for name in sorted(replies, key=is_foreign):
+            reply = replies[name]
             if reply.object in nearby:
                 best.setdefault(reply.object, name)
             elif is_understood(reply.text) and (reply.object or "multiple" in reply.text):
@@ -249,7 +256,9 @@ class Nouns:
         """From the words of its short name, and the others that the parser knows it by."""
         addresses = self._file.object_words[number]
         known = [word for word, at in self._file.word_addresses.items() if at in addresses]
-        every = dict.fromkeys([self._names_of(number)[0], *self._names[number], *known])
+        cuts = {cut(word, self._file.word_length) for word in self._names[number]}
+        others = (word for word in known if word not in cuts)
+        every = dict.fromkeys([self._names_of(number)[0], *self._names[number], *others])
         words = [word for word in every if WORD.fullmatch(word) and self._may_name(word)]
         return [*words, *(f"{b} {a}" for a, b in combinations(words, 2))][:_MOST_PHRASES]
 

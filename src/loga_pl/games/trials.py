@@ -66,7 +66,7 @@ class Trials:
             performed, effect = self._tried.get((rank, objects)) or self._try(rank, objects)
             is_accepted = performed[1] if expected == ANY_OBJECT else expected in (performed, ())
             if self._by_signature and signature:
-                if is_accepted and effect >= 0:
+                if is_accepted := is_accepted and effect >= 0:
                     self._found[rank, objects] = (effect, signature)
             elif effect > 0:
                 self._found.setdefault((rank, objects), (effect, 0))
