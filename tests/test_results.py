@@ -1,6 +1,8 @@
 """What `results/` and `checkpoints/` publish, checked again."""
 
+import csv
 import re
+import statistics
 from statistics import mean, stdev
 
 import jericho
@@ -147,10 +149,24 @@ def test_the_results_page_names_every_folder_and_the_commits_that_made_it():
     named = {
         bare(folder): set(re.findall(r"\b[0-9a-f]{7}\b", commits)) for folder, commits, _ in rows
     }
+    assert named.pop("finder")  # It holds benchmarks, which do not record their commits.
     assert named == {
         folder.name: {run["versions"]["commit"][:7] for run in records(f"{folder.name}/*-seed*")}
         for folder in RESULTS.iterdir()
+        if folder.name != "finder"
     }
+
+
+def test_the_finders_page_gives_what_its_benchmarks_recorded():
+    page = (ROOT / "docs/finder.md").read_text()
+    ceilings, timings = (
+        list(csv.DictReader((RESULTS / f"finder/{name}.csv").read_text().splitlines()))
+        for name in ("ceilings", "new-states")
+    )
+    assert ceilings and all(f"| {' | '.join(row.values())} |" in page for row in ceilings)
+    ratio = statistics.median(int(row["ratio"]) for row in timings if row["ratio"])
+    assert f"{ratio:.0f} times faster" in page
+    assert f"{ratio:.0f} times faster" in (ROOT / "README.md").read_text()
 
 
 @pytest.mark.parametrize(
