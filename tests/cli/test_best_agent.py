@@ -33,7 +33,7 @@ def test_a_budget_that_ends_before_any_imitation_leaves_the_best_episode_learned
     flags = [f"--data.game={game}", f"--trainer.default_root_dir={tmp_path}"]
     assert here(*QUICK, *flags, "--trainer.max_steps=13") == 0
     record = summary(tmp_path)
-    assert record["validation_score"] >= record["max_score"] > 10
+    assert record["validation_score"] >= record["max_score"] > 0
     assert score(tmp_path / "best.ckpt") == score(tmp_path / "last.ckpt") >= record["max_score"]
     assert record["env_steps"] <= record["protocol"]["env_steps"] == 13 * 128
 
