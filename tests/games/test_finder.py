@@ -131,10 +131,7 @@ def test_screens_and_memory_add_nothing_and_lose_little_in_random_play(request, 
     assert finder.stats()["hits"] > 200
 
 
-STALE = pytest.mark.xfail(strict=True, reason="Under `full` a remembered list can be out of date.")
-
-
-@pytest.mark.parametrize("action_set", ["default", pytest.param("full", marks=STALE)])
+@pytest.mark.parametrize("action_set", ["default", "full"])
 def test_names_are_an_empty_finders_even_in_a_fight(suite, action_set):
     """Whether a blow changes anything is a matter of luck, and so is the name of what it does."""
     emulator = Emulator(find_game("zork1"))
@@ -149,6 +146,20 @@ def test_names_are_an_empty_finders_even_in_a_fight(suite, action_set):
             assert valid == empty.valid_actions(scene)
         blows.add(any("troll with" in command for command in valid))
     assert blows == {True, False} and finder.stats()["hits"] > 0
+
+
+@pytest.mark.parametrize("game", slow_but(["omniquest", "zenon", "pentari"], "omniquest"))
+def test_a_remembered_full_list_is_an_empty_finders(suite, game):
+    """Inform's library leaves much behind in its variables, which must not come into a list."""
+    emulator = Emulator(find_game(game))
+    finder, empty = Finder(emulator, "full"), Finder(emulator, "full")
+    nothing, hits = empty.state_dict(), 0
+    for scene, valid in wander(finder, 200):
+        if finder.stats()["hits"] > hits:
+            hits += 1
+            empty.load_state_dict(nothing)
+            assert valid == empty.valid_actions(scene)
+    assert hits > 20
 
 
 def test_a_memory_that_fills_is_emptied_and_answers_stay_right(suite, monkeypatch):
@@ -185,9 +196,9 @@ def test_a_story_with_a_parser_of_its_own_is_searched_command_by_command(suite):
         i for i, command in enumerate(walkthrough) if command.lower().startswith(("get", "take"))
     )
     scene = play(emulator, walkthrough[:take])
-    assert scene.after(walkthrough[take]).effect in effects(
-        scene, Finder(emulator).valid_actions(scene)
-    )
+    valid = Finder(emulator).valid_actions(scene)
+    assert scene.after(walkthrough[take]).effect in effects(scene, valid)
+    assert valid == Finder(emulator, remember=False).valid_actions(scene)
     assert not emulator.knows_performer
 
 

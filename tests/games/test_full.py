@@ -95,6 +95,15 @@ def test_what_only_the_parser_changes_is_no_action(suite):
     assert not [each for each in full if "can't" in scene.after(each).text]
 
 
+def test_what_a_library_notes_or_puts_back_is_no_action(suite):
+    scene, _ = at_step("omniquest", 3)
+    assert not [each for each in offered(scene, "full") if "need to be" in scene.after(each).text]
+    scene = scene.after("drop all")
+    assert not [each for each in offered(scene, "full") if each.endswith("to down")]
+    scene, _ = at_step("partyfoul", 2)
+    assert not [each for each in offered(scene, "full") if "can't talk" in scene.after(each).text]
+
+
 def test_an_environment_plays_saves_and_pickles_under_it(suite):
     env = TextGameEnv("deephome", action_set="full")
     _, info = env.reset()

@@ -1,6 +1,5 @@
 """Screen the commands on objects, and group those that may work by what each should do."""
 
-from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations_with_replacement, product
 from typing import Any, NamedTuple
@@ -9,7 +8,7 @@ import numpy as np
 
 from loga_pl.games.emulator import Scene
 from loga_pl.games.forms import Form, Forms, Lines
-from loga_pl.games.nouns import Noun
+from loga_pl.games.meanings import NOTHING, Meanings
 from loga_pl.games.screens import Screens
 from loga_pl.games.trials import ANY_OBJECT, AS_TYPED, Candidate, Synonyms
 from loga_pl.games.zmachine import PARTNER, Measure
@@ -17,7 +16,7 @@ from loga_pl.games.zmachine import PARTNER, Measure
 _TIDY = ("take ", "drop ", "put ")
 _IDLE_FORMS = 12  # Among the best so many, one does nothing.
 _SAMPLE = 8  # First objects: enough to show what their pairs all change.
-_NOTHING, _EACH = -1, -2  # In place of a meaning.
+_EACH = -2  # In place of a meaning.
 
 
 class _Rows(NamedTuple):
@@ -32,26 +31,14 @@ class _Rows(NamedTuple):
 
 
 class Candidates:
-    """A meaning is a noun and an object that it may mean. `idle` examines something."""
+    """`idle` examines something."""
 
     def __init__(
-        self, scene: Scene, forms: Forms, screens: Screens, nouns: list[Noun], idle: str
+        self, scene: Scene, forms: Forms, screens: Screens, meanings: Meanings, idle: str
     ) -> None:
-        self._scene, self._forms, self._screens, self._nouns = scene, forms, screens, nouns
-        self._idle_command = idle
-        self._meanings = [(i, number) for i, noun in enumerate(nouns) for number in noun.meanings]
-        self._partners = array("H", (number for _, number in self._meanings)).tobytes()
-        player = scene.emulator.player
-        held = {thing.number for thing in scene.emulator.nearby(scene) if thing.parent == player}
-        in_hand = [any(thing.parent == player for thing in noun.things) for noun in nouns]
-        # By meaning. The last is for _NOTHING.
-        columns = [(i, n, n in held, in_hand[i], n == nouns[i].number) for i, n in self._meanings]
-        columns.append((-1, 0, True, True, True))
-        table = np.array(columns, np.int64).T
-        self._place, self._number, self._is_held, self._in_hand, self._is_usual = table
-        # Small enough to add up, and 0 for _NOTHING.
-        self._loudness = np.array([nouns[i].effect % 2**28 for i, _ in self._meanings] + [0])
-        self._is_takeable = np.zeros(len(columns), np.int64)
+        self._scene, self._forms, self._screens = scene, forms, screens
+        self._meanings, self._nouns, self._idle_command = meanings, meanings.nouns, idle
+        self._is_takeable = np.zeros(len(meanings.place), np.int64)
         self._screened: list[tuple[int, int, int]] = []  # A first line, and two meanings.
 
     def by_logged_change(self) -> list[Synonyms]:
@@ -60,7 +47,11 @@ class Candidates:
         rows = self._rows(leads := self._screens.take_leads())
         if self._screen_taken(rows):
             rows = self._rows(np.concatenate([leads, self._screens.take_leads()]))
-        return [*self._sorted(rows, is_loud), *self._on_groups(rows, 1), *self._idle(rows, is_loud)]
+        # These two reach things that have no name, too.
+        many = self._of_many(rows)
+        for rank in {self._forms.take, self._forms.drop} - {-1}:
+            many.setdefault((rank, NOTHING), set()).add(rank)
+        return [*self._sorted(rows, is_loud), *self._on_groups(many), *self._idle(rows, is_loud)]
 
     def by_net_change(self) -> list[Synonyms]:
         """A first round finds the scratch: the bytes that many actions change."""
@@ -69,7 +60,12 @@ class Candidates:
         self._screens.measure(Measure.NET)
         self._screen_objects()
         rows = self._rows(self._screens.take_leads())
-        return [*self._sorted(rows, False), *self._on_groups(rows, 2)]
+        many = {
+            (rank, partner): signatures
+            for (rank, partner), signatures in self._of_many(rows).items()
+            if len(signatures) > 1 and self._forms.templates[rank].startswith(_TIDY)
+        }
+        return [*self._sorted(rows, False), *self._on_groups(many)]
 
     def _screen_objects(self, paired: int | None = None) -> bool:
         """Returns whether Jericho takes a parse for a change. `paired` limits the first objects.
@@ -79,16 +75,16 @@ class Candidates:
         alone, single, pairs = self._forms.by_objects
         self._screens.parse(self._scene, parsed := self._idle_command)
         is_loud = self._screens.is_parser_loud
-        self._screen(alone, _NOTHING, _NOTHING)
+        self._screen(alone, NOTHING, NOTHING)
         examined = [noun.number for noun in self._nouns]
-        for meaning, (place, number) in enumerate(self._meanings):
+        for meaning, (place, number) in enumerate(self._meanings.pairs):
             noun = self._nouns[place]
             command = f"examine {noun.name}" if noun.number else self._idle_command
             if command != parsed and not self._screens.parse(self._scene, command):
                 parsed = ""
                 continue
             parsed = command
-            self._screen(single, meaning, _NOTHING)
+            self._screen(single, meaning, NOTHING)
             if paired is not None and meaning >= paired:
                 continue
             self._screen(pairs, meaning, _EACH)
@@ -100,9 +96,11 @@ class Candidates:
     def _screen_taken(self, rows: _Rows) -> bool:
         """A command may work only because the parser first picks its object up."""
         forms, emulator = self._forms, self._scene.emulator
-        loose = rows.first[(rows.form.rank == forms.take) & (self._is_held[rows.first] == 0)]
+        loose = rows.first[
+            (rows.form.rank == forms.take) & (self._meanings.is_held[rows.first] == 0)
+        ]
         for meaning in dict.fromkeys(loose.tolist()):
-            place, number = self._meanings[meaning]
+            place, number = self._meanings.pairs[meaning]
             taken = emulator.attempt(self._scene, f"take {self._nouns[place].name}")
             held = (
                 each.number for each in emulator.nearby(taken) if each.parent == emulator.player
@@ -111,15 +109,17 @@ class Candidates:
                 continue
             self._is_takeable[meaning] = 1
             if self._screens.parse(taken, f"examine {self._nouns[place].name}"):
-                self._screen(forms.taking_only, meaning, _NOTHING)
+                self._screen(forms.taking_only, meaning, NOTHING)
                 self._screen(forms.taking_first, meaning, _EACH)
                 self._screen(forms.taking_second, _EACH, meaning)
         return bool(self._is_takeable.any())
 
     def _screen(self, lines: Lines, first: int, second: int) -> None:
         if lines.actions:
-            a, b = (PARTNER if m == _EACH else int(self._number[m]) for m in (first, second))
-            partners = self._partners if _EACH in (first, second) else b""
+            a, b = (
+                PARTNER if m == _EACH else int(self._meanings.number[m]) for m in (first, second)
+            )
+            partners = self._meanings.packed if _EACH in (first, second) else b""
             self._screens.actions(len(self._screened), lines, a, b, partners)
             self._screened.append((lines.start, first, second))
 
@@ -130,8 +130,8 @@ class Candidates:
         first, second = (
             np.where(each == _EACH, leads["partner"], each) for each in (first, second)
         )
-        line = start + leads["line"]
-        counts = forms.counts[line] * ((self._place[first] != self._place[second]) | (first < 0))
+        line, place = start + leads["line"], self._meanings.place
+        counts = forms.counts[line] * ((place[first] != place[second]) | (first < 0))
         lead = np.repeat(np.arange(len(leads)), counts)
         form = np.arange(len(lead)) + (forms.starts[line] - counts.cumsum() + counts)[lead]
         return _Rows(
@@ -140,17 +140,20 @@ class Candidates:
 
     def _sorted(self, rows: _Rows, is_loud: bool) -> Iterator[Synonyms]:
         """What the parser does first is part of an effect, so it parts one signature's commands."""
-        form, first, second = rows.form, rows.first, rows.second
-        lacks = form.takes_first > self._is_held[first], form.takes_second > self._is_held[second]
+        form, first, second, meanings = rows.form, rows.first, rows.second, self._meanings
+        lacks = (
+            form.takes_first > meanings.is_held[first],
+            form.takes_second > meanings.is_held[second],
+        )
         lifts = lacks[0] * self._is_takeable[first], lacks[1] * self._is_takeable[second]
-        numbers = self._number[first], self._number[second]
-        noise = is_loud * (self._loudness[first] + self._loudness[second])
+        numbers = meanings.number[first], meanings.number[second]
+        noise = is_loud * (meanings.loudness[first] + meanings.loudness[second])
         parsing = noise << 32 | lifts[0] * numbers[0] << 16 | lifts[1] * numbers[1]
         # Where a screen could not tell, each command stands alone.
         parsing = np.where(rows.signature == 0, np.arange(len(first)), parsing)
         typed = np.where(form.reverse, (second, first), (first, second))
-        odd = (form.objects == 2) > self._in_hand[typed[0]]
-        places = self._place[typed]
+        odd = (form.objects == 2) > meanings.in_hand[typed[0]]
+        places = meanings.place[typed]
         order = np.lexsort((places[1], places[0], odd, form.rank, parsing, rows.signature))
         if self._scene.emulator.story.file.made_by_inform:  # It refuses what it cannot pick up.
             order = order[((lacks[0] == lifts[0]) & (lacks[1] == lifts[1]))[order]]
@@ -166,35 +169,26 @@ class Candidates:
 
         return zip(signature[bounds[:-1]].tolist(), map(synonyms, bounds, bounds[1:]), strict=True)
 
-    def _on_groups(self, rows: _Rows, least: int) -> Iterable[Synonyms]:
-        """A command on "all" or on a plural does what it does on each, so the same leads count.
-
-        It is tried if it has at least `least` different ones.
-        """
-        forms, form = self._forms, rows.form
-        columns = (form.rank, rows.second, rows.signature)
+    def _of_many(self, rows: _Rows) -> dict[tuple[int, int], set[int]]:
+        """By template and second object: the signatures where the first could be "all"."""
+        form, meanings = rows.form, self._meanings
+        many = (form.many > form.reverse) & (meanings.is_usual[rows.second] == 1)
+        many &= meanings.number[rows.first] != meanings.number[rows.second]
+        columns = (each[many].tolist() for each in (form.rank, rows.second, rows.signature))
         leads: dict[tuple[int, int], set[int]] = {}
-        many = (form.many > form.reverse) & (self._is_usual[rows.second] == 1)
-        many &= self._number[rows.first] != self._number[rows.second]
-        for rank, partner, signature in zip(
-            *(each[many].tolist() for each in columns), strict=True
-        ):
+        for rank, partner, signature in zip(*columns, strict=True):
             leads.setdefault((rank, partner), set()).add(signature)
-        for rank in (forms.take, forms.drop) if least == 1 else ():
-            if rank >= 0:  # These reach things that have no name, too.
-                leads.setdefault((rank, _NOTHING), set()).add(rank)
+        return leads
+
+    def _on_groups(self, leads: dict[tuple[int, int], set[int]]) -> Iterable[Synonyms]:
+        """A command on "all" or on a plural does what it does on each, so the same leads count."""
+        plurals = (i for i, noun in enumerate(self._nouns) if noun.is_plural)
         found: dict[object, list[Candidate]] = {}
-        for group in [
-            *(i for i, noun in enumerate(self._nouns) if noun.is_plural),
-            len(self._nouns),
-        ]:
+        for group in [*plurals, len(self._nouns)]:
             for (rank, partner), signatures in sorted(leads.items()):
-                places = (group, self._meanings[partner][0]) if partner >= 0 else (group,)
+                places = (group, self._meanings.pairs[partner][0]) if partner >= 0 else (group,)
                 key = (group, len(places), frozenset(signatures))
-                if len(signatures) >= least and (
-                    least == 1 or forms.templates[rank].startswith(_TIDY)
-                ):
-                    found.setdefault(key, []).append((rank, places, ANY_OBJECT))
+                found.setdefault(key, []).append((rank, places, ANY_OBJECT))
         return ((0, synonyms) for synonyms in found.values())
 
     def _idle(self, rows: _Rows, is_loud: bool) -> Iterator[Synonyms]:
@@ -204,11 +198,19 @@ class Candidates:
             # The story's own code may change something as it tries to settle a name.
             for place in (i for i, n in enumerate(nouns) if n.is_unclear and n.effect):
                 yield from ((0, [(form.rank, (place,), AS_TYPED)]) for form in single)
-        meanings = range(len(self._meanings))
-        loose = [m for m in meanings if self._is_takeable[m] or (is_loud and not self._is_held[m])]
+        meanings = range(len(self._meanings.pairs))
+        loose = [
+            m
+            for m in meanings
+            if self._is_takeable[m] or (is_loud and not self._meanings.is_held[m])
+        ]
         if not (is_loud or loose):
             return
-        columns = rows.form.rank, self._place[rows.first], self._place[rows.second]
+        columns = (
+            rows.form.rank,
+            self._meanings.place[rows.first],
+            self._meanings.place[rows.second],
+        )
         busy = {*zip(*(each.tolist() for each in columns), strict=True)}
 
         def commands(forms: list[Form], *places: Sequence[int]) -> Iterator[Candidate]:
@@ -224,7 +226,7 @@ class Candidates:
         for both in combinations_with_replacement(alike.values(), 2):
             yield 0, commands(pairs, *both)
         for meaning in loose:
-            place = self._meanings[meaning][0]
+            place = self._meanings.pairs[meaning][0]
             yield 0, commands([form for form in single if form.takes_first], [place])
             for places in alike.values() if self._is_takeable[meaning] else ():
                 yield 0, commands([form for form in pairs if form.takes_first], [place], places)

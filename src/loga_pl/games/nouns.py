@@ -168,14 +168,14 @@ class Nouns:
             whole = ends_phrase.get(name) or " " in name
             return name not in heads, not whole, " " in name, len(name), name
 
-        if reach is Reach.EVERY_OBJECT and any(reply.object for reply in replies.values()):
+        by_object = reach is Reach.EVERY_OBJECT and any(each.object for each in replies.values())
+        if by_object:
             self._tell_apart(texts, replies, examine)
             self._name_the_rest(room, things, replies, examine)
-            nouns = self._by_object(
-                {name: replies[name] for name in sorted(replies, key=quality)}, things
-            )
+        ranked = {name: replies[name] for name in sorted(replies, key=quality)}
+        if by_object:
+            nouns = self._by_object(ranked, things)
         else:
-            ranked = {name: replies[name] for name in sorted(replies, key=quality)}
             nouns = self._by_reply(ranked, things, owners, heads)
         return sorted(nouns, key=lambda noun: quality(noun.name))
 

@@ -12,7 +12,7 @@ def rules_for(story: Story, frotz: Frotz) -> Rules:
     rules = Rules(
         player=frotz.player(),
         objects=len(story.file.object_names) - 1,  # Jericho's counts are too low for some games.
-        rooms_have_parent=not story.file.made_by_inform,
+        made_by_inform=story.file.made_by_inform,
         attribute_mask=(255,) * 8,
     )
     for bit in frotz.scratch_attributes():

@@ -14,6 +14,7 @@ from loga_pl.games.blanks import Blanks
 from loga_pl.games.candidates import Candidates
 from loga_pl.games.emulator import Emulator, Scene
 from loga_pl.games.forms import Forms
+from loga_pl.games.meanings import Meanings
 from loga_pl.games.memory import CLAUSE_BYTES
 from loga_pl.games.nouns import Noun, Nouns, Reach
 from loga_pl.games.performer import find_performer
@@ -58,13 +59,15 @@ class Search:
         nouns, idle = self._begin(scene)
         nouns = [_with_other_meanings(scene, noun) if noun.is_unclear else noun for noun in nouns]
         names = [*(noun.name for noun in nouns), "all"]
-        trials = Trials(scene, self._forms.templates, nouns, names, idle_effect, self._is_full)
+        meanings = Meanings(scene, nouns)
+        trials = Trials(scene, self._forms.templates, meanings, names, idle_effect, self._is_full)
         command = "examine " + next((noun.name for noun in nouns if noun.number), "me")
         screens, signatures = self._screens, [0] * len(always)
         if screens and screens.begin(scene, command, idle[:2] if self._is_full else ()):
-            synonyms = self._screened(screens, scene, nouns, names, command, idle)
+            synonyms = self._screened(screens, scene, meanings, names, command, idle)
         else:
-            screens, synonyms = None, self._every_command(len(names))
+            is_terse = bool(screens) and _reads_two_words(scene)
+            screens, synonyms = None, self._every_command(len(names), is_terse)
         for signature, candidates in synonyms:
             trials.confirm(signature, candidates)
         if screens and self._is_full:
@@ -73,8 +76,10 @@ class Search:
         condition = ctypes.string_at(self._clauses, CLAUSE_BYTES * clauses)
         return Result(trials.findings(), signatures, condition, bool(screens and screens.is_chancy))
 
-    def _every_command(self, names: int) -> Iterator[Synonyms]:
+    def _every_command(self, names: int, is_terse: bool) -> Iterator[Synonyms]:
         for rank, template in enumerate(self._forms.templates):
+            if is_terse and template.count(" ") > 1:
+                continue
             for objects in permutations(range(names), template.count(SLOT)):
                 yield 0, [(rank, objects, AS_TYPED)]
 
@@ -82,17 +87,17 @@ class Search:
         self,
         screens: Screens,
         scene: Scene,
-        nouns: list[Noun],
+        meanings: Meanings,
         names: list[str],
         command: str,
         idle: list[Scene],
     ) -> Iterator[Synonyms]:
         forms = self._forms
-        candidates = Candidates(scene, forms, screens, nouns, command)
+        candidates = Candidates(scene, forms, screens, meanings, command)
         yield from candidates.by_net_change() if self._is_full else candidates.by_logged_change()
         if self._blanks.blanks:
             text = " ".join(each.text for each in idle) if self._is_full else ""
-            yield from Words(scene, self._blanks, screens, nouns, names).synonyms(text)
+            yield from Words(scene, self._blanks, screens, meanings, names).synonyms(text)
         for rank in forms.unread:
             # A screen stops after the first of "all".
             is_screened = self._is_full and "all" not in forms.templates[rank].split()
@@ -110,8 +115,8 @@ class Search:
         """The nouns, and where the idle commands lead. What those read is the background."""
         emulator, idle = self._emulator, []
 
-        def attempt(command: str) -> Scene:
-            idle.append(emulator.attempt(scene, command, idle=True))
+        def attempt(command: str, is_background: bool = True) -> Scene:
+            idle.append(emulator.attempt(scene, command, idle=is_background))
             return idle[-1]
 
         noise = ctypes.byref(self.noise)
@@ -121,10 +126,16 @@ class Search:
             [attempt("look").text, attempt("inventory").text],
             room.number,
             [thing for thing in things if thing.number != emulator.player],
-            lambda name: attempt(f"examine {name}"),
+            lambda name: attempt(f"examine {name}", not self._is_full),  # It may change a variable.
             self._reach,
         )
         return nouns, idle
+
+
+def _reads_two_words(scene: Scene) -> bool:
+    """The oldest parsers take a verb and a noun, and ignore the rest."""
+    replies = [scene.after(f"take {rest}").text for rest in ("all", "all xqzjv", "xqzjv all")]
+    return replies[0] == replies[1] != replies[2]
 
 
 def _with_other_meanings(scene: Scene, noun: Noun) -> Noun:

@@ -7,7 +7,7 @@ static memory. The Inform Technical Manual, section 8.6, describes Inform's.
 import re
 from collections.abc import Callable, Iterable
 from enum import Enum, auto
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -66,6 +66,7 @@ class Syntax:
     def __init__(self, file: StoryFile) -> None:
         self._file = file
         self.address = lru_cache(maxsize=2**14)(partial(address_of, file))
+        self.lines = cache(self._lines)
         self._verbs: dict[int, list[Line]] = {}
         self._by_address, self._end = False, 0
         start, first = file.memory_bytes, file.word(file.memory_bytes)
@@ -87,7 +88,7 @@ class Syntax:
         is_flagged = self._file.made_by_inform and flags & _INFORM_META
         return bool(is_flagged or _REPORTS.search(template))
 
-    def lines(self, template: str) -> list[Line]:
+    def _lines(self, template: str) -> list[Line]:
         """Those that the parser may take `template` for."""
         verb, *words = template.split()
         return [

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from loga_pl.games.actions import fill, spell
 from loga_pl.games.bindings import is_understood
 from loga_pl.games.emulator import Scene
-from loga_pl.games.nouns import Noun
+from loga_pl.games.meanings import Meanings
 from loga_pl.games.zmachine import PAYS, Outcome, Status, lib
 
 Performed = tuple[int, ...]
@@ -43,12 +43,14 @@ class Trials:
         self,
         scene: Scene,
         templates: Sequence[str],
-        nouns: Sequence[Noun],
+        meanings: Meanings,
         names: Sequence[str],
         idle_effect: int,
         by_signature: bool,
     ) -> None:
-        self._scene, self._templates, self._nouns, self._names = scene, templates, nouns, names
+        self._scene, self._templates, self._names = scene, templates, names
+        self._nouns = meanings.nouns
+        self._loose = {place for place, is_loose in enumerate(meanings.is_loose) if is_loose}
         self._idle_effect, self._by_signature = idle_effect, by_signature
         self._outcome = Outcome()
         self._tried: dict[tuple[int, tuple[int, ...]], tuple[Performed, int]] = {}
@@ -104,12 +106,10 @@ class Trials:
 
     def findings(self) -> list[Finding]:
         """The best names first: the fewest objects, the plainest verb, and "all" last."""
-        player = self._scene.emulator.player
-        loose = {i for i, n in enumerate(self._nouns) if all(t.parent != player for t in n.things)}
         ranked = []
         for (rank, objects), found in self._found.items():
             command = fill(self._templates[rank], [self._names[i] for i in objects])
-            is_odd = len(objects) == 2 and objects[0] in loose
+            is_odd = len(objects) == 2 and objects[0] in self._loose
             ranked.append(
                 ("all" in command.split(), rank, is_odd, objects, Finding(*found, command))
             )

@@ -8,28 +8,26 @@ from loga_pl.games.actions import SLOT, spell
 from loga_pl.games.blanks import ORDER, Blank, Blanks, Filler
 from loga_pl.games.emulator import Scene
 from loga_pl.games.grammar import DIRECTIONS
-from loga_pl.games.nouns import Noun
+from loga_pl.games.meanings import Meanings
 from loga_pl.games.screens import Filling, Screens
 from loga_pl.games.trials import ANY_OBJECT, AS_TYPED, Candidate, Synonyms
+from loga_pl.games.zmachine import SCRATCH_SUBJECTS
 
 _UNKNOWN_WORD, _UNUSUAL_NUMBER = "xqzjv", 937
 _SMALL_NUMBERS = range(11)
 _NUMBER = re.compile(r"\b\d{1,4}\b")
-_SCRATCH_SUBJECTS = 5  # As in leads.h.
 
 
 class Words:
     """`names` begin with the nouns' and "all". Each word that a command needs is added to them."""
 
     def __init__(
-        self, scene: Scene, blanks: Blanks, screens: Screens, nouns: list[Noun], names: list[str]
+        self, scene: Scene, blanks: Blanks, screens: Screens, meanings: Meanings, names: list[str]
     ) -> None:
         self._scene, self._blanks, self._screens = scene, blanks, screens
-        self._nouns, self._names = nouns, names
-        self._meanings = [(i, number) for i, noun in enumerate(nouns) for number in noun.meanings]
-        self._objects = array("H", (number for _, number in self._meanings)).tobytes()
+        self._meanings, self._names = meanings, names
         self._places = {name: i for i, name in enumerate(names)}
-        self._player = screens.parse(scene, "examine me") if self._meanings else 0
+        self._player = screens.parse(scene, "examine me") if meanings.pairs else 0
 
     def synonyms(self, text: str) -> Iterator[Synonyms]:
         """`text` is where to look for numbers."""
@@ -39,7 +37,7 @@ class Words:
             filling = self._filling(blank, here, numbers)
             found = self._fill(blank, *filling)
             # If the story only notes which word was used, that is now known to be scratch.
-            is_suspect = len(found) >= _SCRATCH_SUBJECTS and blank.filler is not Filler.NUMBERS
+            is_suspect = len(found) >= SCRATCH_SUBJECTS and blank.filler is not Filler.NUMBERS
             if is_suspect and self._screens.measures_net:
                 found = self._fill(blank, *filling)
             yield from found
@@ -77,20 +75,20 @@ class Words:
         def screen(other: str, places: Sequence[int], stand_in: int = 0) -> bool:
             filled = (other, typed) if slot else (typed, other)
             command = spell(template, filled)
-            objects = self._objects if stand_in else b""
+            objects = self._meanings.packed if stand_in else b""
             is_sound = self._screens.words(self._scene, command, filling, stand_in, objects)
             for signature, _, line, word in self._screens.take_leads().tolist():
                 found.setdefault(signature or (places[line], word), []).append((word, places[line]))
             return is_sound
 
         expected = ANY_OBJECT if filling.placeholder else AS_TYPED
-        everyone = [place for place, _ in self._meanings]
+        everyone = [place for place, _ in self._meanings.pairs]
         if template.count(SLOT) == 1:
             screen("", [-1])
         elif self._player and not blank.is_order and screen("me", everyone, self._player):
             expected = ANY_OBJECT
         else:
-            for place, noun in enumerate(self._nouns):
+            for place, noun in enumerate(self._meanings.nouns):
                 if noun.things if template == ORDER else noun.meanings:
                     screen(noun.name, [place])
 

@@ -15,6 +15,7 @@ from loga_pl.errors import UserError, require_within
 from loga_pl.exploration import Bonus, Explorer, Frontier
 from loga_pl.exploration.frontier.settings import FrontierSettings
 from loga_pl.games.catalog import find_game
+from loga_pl.games.finder import ActionSet
 from loga_pl.replay.replay import ReplaySettings
 from loga_pl.seeds import default_seed
 from loga_pl.state import ObservationBuilder, StateHash
@@ -74,7 +75,7 @@ class GameData(LightningDataModule):
         game: str = "tidemill",
         game_seed: int | Literal["random"] | None = None,
         step_limit: int = 100,
-        action_set: Literal["default", "extended", "full"] = "default",
+        action_set: ActionSet = "default",
         state_hash: StateHash | None = LOG_HASH,
         fields: ObservationBuilder | None = None,
         num_envs: int = 16,

@@ -12,6 +12,7 @@ PARTNER = 0xFD03
 VARIABLES = 256
 MAX_ROLES = 32
 MAX_CHOICES = 2**12
+SCRATCH_SUBJECTS = 5
 
 
 class Status(IntEnum):
@@ -27,7 +28,7 @@ class Rules(c.Structure):
     _fields_ = (
         ("player", c.c_int32),
         ("objects", c.c_int32),
-        ("rooms_have_parent", c.c_int32),
+        ("made_by_inform", c.c_int32),
         ("attribute_mask", c.c_uint8 * 8),
         ("parser_pc", c.c_int32),
         ("parser_frames", c.c_int32),

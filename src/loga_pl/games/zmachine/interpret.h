@@ -94,13 +94,14 @@ pull: ONE; b = *sp++; POKE(a, b); NEXT;
 nop: ALL; NEXT;
     BINARY(loadw, RESULT(read_word(m, op, a + 2 * b)));
     BINARY(loadb, RESULT(read_bits(m, op, a + b, 0xff)));
-storeb: THREE; KNOW_VALUE(c); if (!store_byte(m, a + b, c)) goto fault; NEXT;
+storeb: THREE; KNOW_VALUE(c); if (!store_byte(m, a + b, c)) goto fault; note_site(m, op); NEXT;
     BINARY_AT(0, storew,
         c = OPERAND(2);
         KNOW(a, b);
         a += 2 * b;
         if (a >= HEADER_BYTES && a + 1u < m->ram_bytes) write_word(m, a, c);
         else if (!store_byte(m, a, c >> 8) || !store_byte(m, a + 1, c)) goto fault;
+        note_site(m, op);
         NEXT);
 copy:
     THREE; KNOW_VALUE(c);

@@ -39,6 +39,7 @@ enum {
     SCRATCH_ACTIONS = 8,
     SCRATCH_SUBJECTS = 5,
     MAX_HELD = 4,
+    COMPILER_VARIABLES = 230, /* Inform keeps those from here on for itself. */
 };
 
 /* What a way has done. Where it has stored a token, its commands have stored different values. */
@@ -61,8 +62,9 @@ static void note_token(Way *way, u16 address) {
 /* Runs a statement once for each byte that the performer has written. */
 #define FOR_EACH_WRITE(m, at, ...)                                                              \
     m->screening.serial++;                                                                      \
-    for (int i = m->screening.now.first_write; i < m->screening.now.write_count; i++)           \
-        for (u32 at = m->screening.writes[i].address, end = at + 2; at < end; at++) {           \
+    for (const Write *w = m->screening.writes + m->screening.now.first_write;                   \
+         w < m->screening.writes + m->screening.now.write_count; w++)                           \
+        for (u32 at = w->address; at < w->address + (u32)w->length; at++) {                     \
             if (at >= m->ram_bytes || m->screening.seen[at] == m->screening.serial) continue;   \
             m->screening.seen[at] = m->screening.serial;                                        \
             __VA_ARGS__;                                                                        \
@@ -91,12 +93,9 @@ static int column_of(const Machine *m, u32 address) {
     return (address - m->object_zero) % m->object_bytes;
 }
 
-/* By Jericho, or by the story's profile. */
 static int is_watched(const Machine *m, u32 address) {
-    for (int i = 0; i < *m->z.num_special_addrs; i++)
-        if ((*m->z.special_ram_addrs)[i] == address) return 1;
-    for (int i = 0; i < m->rules.watched_count; i++)
-        if (address - m->rules.watched[i] < 2) return 1;
+    for (int i = 0; i < watched_bytes(m); i++)
+        if (watched_byte(m, i) == address) return 1;
     return 0;
 }
 
@@ -123,9 +122,11 @@ static u64 net_changes(Machine *m, Way *way) {
     Screen *s = &m->screening;
     u64 hash = 0;
     FOR_EACH_WRITE(m, at, {
+        /* Inform 7 notes each action that has happened, and to which object, in tables. */
+        if (w->site && many_actions(s->site_writers[w->site]) && !is_watched(m, at)) continue;
         u8 bits = worldly_bits(m, at), flipped = (m->memory[at] ^ s->entry[at]) & bits;
         if (!bits) continue;
-        if (bits & ~m->trace.settled[at]) add_fact(&m->trace, at, bits << 8);
+        rely_on_bits(&m->trace, at, bits & m->trace.known[at]); /* They may have been so already. */
         /* Which verb was used is no part of the world. */
         int is_verb = (u16)(word_at(m->memory, at) - FIRST_TOKEN) < OTHER && !s->stands_in;
         if (is_verb) continue;
@@ -135,11 +136,22 @@ static u64 net_changes(Machine *m, Way *way) {
     return hash;
 }
 
+/* Call after a parse. Inform's library declares its variables before the story's own, and the
+ * parser's last. The story's code may have set one or two as it parsed. */
+static int library_variables(const Machine *m) {
+    int count = m->rules.made_by_inform ? COMPILER_VARIABLES : 0;
+    for (int written = 0; count && written < 3;)
+        written += m->trace.known[m->globals + 2 * --count] != 0;
+    return count;
+}
+
 /* Call after a parse. What the parser has written is scratch, whichever action writes it too. */
 static void forget_writers(Machine *m) {
     Screen *s = &m->screening;
     for (u32 at = 0; at < m->ram_bytes; at++)
         s->writers[at] = (Writers){m->trace.known[at] ? ~0ull : 0};
+    for (int i = 2 * library_variables(m); i--;) s->writers[m->globals + i].actions = ~0ull;
+    memset(s->site_writers, 0, sizeof s->site_writers);
     memset(s->attribute_writers, 0, sizeof s->attribute_writers);
     memcpy(s->attribute_mask, m->rules.attribute_mask, sizeof s->attribute_mask);
 }
@@ -152,7 +164,8 @@ static void count_writers(Exploration *e) {
     u64 subject = 1ull << (e->survey->first ? e->survey->first : e->ways++) % 64;
     FOR_EACH_WRITE(m, at, {
         u8 flipped = m->memory[at] ^ s->entry[at];
-        if (!flipped) continue;
+        if (w->site && many_actions(s->site_writers[w->site])) mark_scratch(m, at);
+        s->site_writers[w->site].actions |= action;
         s->writers[at].actions |= action;
         s->writers[at].subjects |= subject;
         int column = column_of(m, at);
@@ -168,11 +181,8 @@ static void count_writers(Exploration *e) {
 }
 
 static void note_watched_tokens(const Machine *m, Way *way) {
-    int specials = *m->z.num_special_addrs;
-    for (int i = 0; i < specials + m->rules.watched_count; i++) {
-        u16 at = i < specials ? (*m->z.special_ram_addrs)[i] - 1 : m->rules.watched[i - specials];
-        if (holds_token(m, at)) note_token(way, at);
-    }
+    for (int i = 0; i < watched_bytes(m); i++)
+        if (holds_token(m, watched_byte(m, i) - 1)) note_token(way, watched_byte(m, i) - 1);
 }
 
 static u64 signature_of(const Machine *m, const Way *way, int line, int partner) {
@@ -236,6 +246,13 @@ static Way measure_way(Exploration *e, int is_net) {
     return way;
 }
 
+/* Call after `effect_of`. Jericho also logs what is scratch, or was put back. */
+static int has_lasted(const Exploration *e) {
+    const Machine *m = e->machine;
+    if (*m->z.ram_diff_cnt || score_of(m) != e->score) return 1;
+    return net_change(m, m->screening.attribute_mask) != 0;
+}
+
 /* Returns false if the way must first be followed to the end of the turn. `live` is then why. */
 static int judge(Exploration *e, Status status, u64 *live) {
     Machine *m = e->machine;
@@ -253,9 +270,13 @@ static int judge(Exploration *e, Status status, u64 *live) {
         u64 objects, rest;
         hash_live_changes(m, !works, &objects, &rest);
         *live = objects + (is_harmless(s, rest) ? 0 : rest);
-        if (!works && !is_harmless(s, *live)) return 0;
+        if (!works && !is_harmless(s, *live)) {
+            if (is_net) forget_changes(m); /* They came to nothing. */
+            return 0;
+        }
         if (works && *live) way.signature = mix(way.signature, *live) | 1;
     } else if (status == WAITING && (at_parser(m) || !s->now.has_entered)) {
+        if (survey->measure == NET && !has_lasted(e)) way = (Way){0};
         if (way.signature == s->idle_effect) {
             s->harmless[*live % HARMLESS] = *live;
             way = (Way){0};

@@ -17,6 +17,7 @@ enum {
     MAX_CHOICES = 1 << 12,
     MAX_ROLES = 32,
     HARMLESS = 509,
+    SITES = 4094,
     MAX_CALLS = 128,
     DEEPEST_PERFORMER = 12,
     MAX_OBJECTS = 2000,
@@ -56,7 +57,7 @@ typedef struct Op {
 /* How to read a story's memory. Python's `Rules` mirrors it. */
 typedef struct {
     int32_t player, objects;
-    int32_t rooms_have_parent; /* Infocom's all lie in one object, and Inform's in none. */
+    int32_t made_by_inform;
     u8 attribute_mask[8]; /* Clear for an attribute that is only scratch. */
     int32_t parser_pc, parser_frames; /* Where the story waits for an ordinary command. */
     int32_t score_address, score_factor; /* With no address, the score is Jericho's. */
@@ -132,7 +133,8 @@ typedef struct { int from, to; u16 choices[MAX_CHOICES]; } Unknown;
 /* A bit for each action that changes something, and for each object or word; modulo 64. */
 typedef struct { u64 actions, subjects; } Writers;
 
-typedef struct { u16 address; u8 old[2], known[2]; } Write;
+/* `site` is a hash of the place in the code that wrote to an array, and otherwise 0. */
+typedef struct { u16 address, length, site; u8 old[2], known[2]; } Write;
 
 /* The part of a screen that differs from one way to another. */
 typedef struct {
@@ -166,6 +168,7 @@ typedef struct {
     u64 harmless[HARMLESS]; /* Hashes of live changes after which the turn was an idle one. */
     Writers writers[0x10002], attribute_writers[48]; /* By address, and by number. */
     u8 attribute_mask[8];                            /* Clear for one that is scratch. */
+    Writers site_writers[SITES];
 } Screen;
 
 /* A story's instructions, as far as one of the two loops has decoded them. */

@@ -137,7 +137,8 @@ static int list_nearby(const Machine *m, const u8 *ram, u16 *out) {
     for (int depth = 0; depth < 16 && !(depth && room == word_at(ram, m->globals)); depth++) {
         int parent = peek_link(m, ram, room, PARENT);
         if (!parent || parent > objects) break;
-        if (depth && m->rules.rooms_have_parent && !peek_link(m, ram, parent, PARENT)) break;
+        /* Infocom's rooms all lie in one object. */
+        if (depth && !m->rules.made_by_inform && !peek_link(m, ram, parent, PARENT)) break;
         room = parent;
     }
     out[count++] = room;

@@ -25,6 +25,16 @@ static void begin_search(Machine *m, const Snapshot *state, long budget) {
     if (rehearse(m, state, "wait", budget).status == WAITING) learn_wanderers(m);
 }
 
+/* Those that Jericho watches, and then those of the story's profile. */
+static int watched_bytes(const Machine *m) {
+    return *m->z.num_special_addrs + 2 * m->rules.watched_count;
+}
+
+static u16 watched_byte(const Machine *m, int i) {
+    int past = i - *m->z.num_special_addrs;
+    return past < 0 ? (*m->z.special_ram_addrs)[i] : m->rules.watched[past / 2] + past % 2;
+}
+
 static void add_fact_if_written(Machine *m, u16 address) {
     Trace *t = &m->trace;
     if (address + 1u < m->ram_bytes && t->known[address] & ~t->settled[address])
@@ -38,10 +48,7 @@ static void rely_on_command(Machine *m, int works, int has_ended) {
     if (has_ended && t->decided < 0 && m->printed) t->decided = t->unprinted;
     if (works && t->decided >= 0) t->count = t->decided;
     /* Writing to a watched byte is a change only if the byte held something else. */
-    for (int i = 0; i < *m->z.num_special_addrs; i++)
-        add_fact_if_written(m, (*m->z.special_ram_addrs)[i]);
-    for (int i = 0; i < 2 * m->rules.watched_count; i++)
-        add_fact_if_written(m, m->rules.watched[i / 2] + i % 2);
+    for (int i = 0; i < watched_bytes(m); i++) add_fact_if_written(m, watched_byte(m, i));
     rely_on(t, t->count);
 }
 

@@ -15,14 +15,17 @@ static void add_fact(Trace *t, u16 address, u16 mask) {
     if (t->count < MAX_FACTS) t->facts[t->count++] = (Fact){address, mask};
 }
 
+/* A puzzle may ask the same routine as a description or a daemon does, so the calls count too. */
+INLINE u32 site_of(const Machine *m, const Op *op) {
+    return op->pc + (m->performer.pc ? m->call_path[(u8)m->frames] * 31 : 0);
+}
+
 static __attribute__((noinline)) void trace_read(Machine *m, const Op *op, u16 address, u16 mask) {
     Trace *t = &m->trace;
     u16 unknown = mask & ~word_at(t->known, address);
     if (address + 1u >= m->ram_bytes) return;
     if (t->mode == EVERY_READ) return add_fact(t, address, unknown);
-    /* A puzzle may ask the same routine as a description or a daemon does. */
-    u32 site = op->pc + (m->performer.pc ? m->call_path[(u8)m->frames] * 31 : 0);
-    u64 slot = background_slot(site, address, mask);
+    u64 slot = background_slot(site_of(m, op), address, mask);
     if (t->mode == BACKGROUND) {
         t->background[slot / 8] |= 1 << slot % 8;
     } else if (!(t->background[slot / 8] >> slot % 8 & 1)) {
@@ -44,17 +47,17 @@ INLINE u8 read_bits(Machine *m, const Op *op, u16 address, u8 mask) {
 }
 
 /* Call before changing one or two bytes, so that a screen can take the change back. */
-INLINE void will_write(Machine *m, u16 address) {
+INLINE void will_write(Machine *m, u16 address, u16 length) {
     Screen *s = &m->screening;
     if (!RARELY(s->is_logging)) return;
     Write *write = &s->writes[s->now.write_count < MAX_WRITES ? s->now.write_count++ : MAX_WRITES];
-    write->address = address;
+    write->address = address, write->length = length, write->site = 0;
     memcpy(write->old, m->memory + address, 2);
     memcpy(write->known, m->trace.known + address, 2);
 }
 
 INLINE void write_bits(Machine *m, u16 address, u8 mask, u8 value) {
-    will_write(m, address);
+    will_write(m, address, 1);
     m->trace.known[address] |= mask;
     m->memory[address] = (m->memory[address] & ~mask) | (value & mask);
 }
@@ -63,28 +66,36 @@ INLINE void write_byte(Machine *m, u16 address, u8 value) { write_bits(m, addres
 
 INLINE void write_word(Machine *m, u16 address, u16 value) {
     u8 bytes[2] = {value >> 8, value};
-    will_write(m, address);
+    will_write(m, address, 2);
     memset(m->trace.known + address, 0xff, 2);
     memcpy(m->memory + address, bytes, 2);
+}
+
+/* Call after writing to an array. */
+INLINE void note_site(Machine *m, const Op *op) {
+    Screen *s = &m->screening;
+    if (RARELY(s->is_logging) && s->now.write_count)
+        s->writes[s->now.write_count - 1].site = 1 + site_of(m, op) % (SITES - 1);
 }
 
 /* For memory that Frotz writes on our behalf. */
 static void mark_written(Machine *m, u16 address, u32 length) {
     if (address + length > m->ram_bytes) return;
-    for (u32 i = 0; m->screening.is_logging && i < length; i += 2) will_write(m, address + i);
+    for (u32 i = 0; m->screening.is_logging && i < length; i += 2) will_write(m, address + i, 2);
     memset(m->trace.known + address, 0xff, length);
+}
+
+static void rely_on_bits(Trace *t, u32 address, u8 bits) {
+    bits &= ~t->settled[address];
+    t->relied_on[address] |= bits;
+    t->settled[address] |= bits;
+    t->known[address] |= bits;
 }
 
 /* The answer depends on the facts that the command has read so far, or the first `count`. */
 static void rely_on(Trace *t, int count) {
     for (const Fact *fact = t->facts; fact < t->facts + count; fact++)
-        for (int i = 0; i < 2; i++) {
-            u32 at = fact->address + i;
-            u8 bits = (fact->mask >> (8 - 8 * i)) & ~t->settled[at];
-            t->relied_on[at] |= bits;
-            t->settled[at] |= bits;
-            t->known[at] |= bits;
-        }
+        for (int i = 0; i < 2; i++) rely_on_bits(t, fact->address + i, fact->mask >> (8 - 8 * i));
 }
 
 /* Runs a statement for each byte outside the object table that the command has altered. */

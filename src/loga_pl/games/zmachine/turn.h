@@ -74,15 +74,16 @@ static u64 logged_change(const Machine *m) {
     return hash;
 }
 
-/* For a story with a profile: a hash of what is different now, or 0. */
-static u64 net_change(const Machine *m, const u8 *before) {
+/* A hash of what is different now in the object table and in a profile's variables, or 0. */
+static u64 net_change(const Machine *m, const u8 *attribute_mask) {
     const Rules *rules = &m->rules;
+    const u8 *before = m->trace.start;
     u64 hash = 0;
     for (int object = 1; object <= rules->objects; object++) {
         u16 parent = peek_link(m, m->memory, object, PARENT), at = object_address(m, object);
         if (parent != peek_link(m, before, object, PARENT)) hash = mix(mix(hash, at), parent);
         for (int i = 0; i < attribute_bytes(m); i++) {
-            u8 flipped = (m->memory[at + i] ^ before[at + i]) & rules->attribute_mask[i];
+            u8 flipped = (m->memory[at + i] ^ before[at + i]) & attribute_mask[i];
             if (flipped) hash = mix(mix(hash, -(at + i)), flipped);
         }
     }
@@ -163,7 +164,7 @@ static int begin_turn(Machine *m, const Snapshot *from, const char *command, lon
 static u64 effect_of(Machine *m, int points, Status status) {
     *m->z.ram_diff_cnt = 0;
     m->z.update_ram_diff();
-    u64 change = m->rules.has_profile ? net_change(m, m->trace.start) : logged_change(m);
+    u64 change = m->rules.has_profile ? net_change(m, m->rules.attribute_mask) : logged_change(m);
     if (!change && !points && status != ENDED) return 0;
     return (mix(mix(change, points), status) & ~PAYS) | 1 | (points > 0 ? PAYS : 0);
 }
