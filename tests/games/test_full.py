@@ -46,6 +46,7 @@ def test_most_needed_commands_have_a_stand_in(cases):
         ("wishbringer", 167, "alexis, heel", "OBJ, OBJ"),
         ("balances", 10, "learn bozbar", "learn OBJ"),  # A template that Jericho lacks.
         ("lurking", 9, "push 4", "push OBJ"),
+        ("lurking", 11, "push 5", "push OBJ"),
         ("curses", 10, "push wireless north", "push OBJ OBJ"),
         ("hollywood", 11, "push black button", "push OBJ"),
         ("enchanter", 95, "open door", "open OBJ"),  # `look` does not mention it.

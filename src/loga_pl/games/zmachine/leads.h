@@ -131,7 +131,8 @@ static u64 net_changes(Machine *m, Way *way) {
         int is_verb = (u16)(word_at(m->memory, at) - FIRST_TOKEN) < OTHER && !s->stands_in;
         if (is_verb) continue;
         if (holds_token(m, at)) note_token(way, at);
-        else if (flipped && !holds_token(m, at - 1)) hash += mix(mix(1, at), flipped);
+        else if (!holds_token(m, at - 1)) hash += flipped ? mix(mix(1, at), flipped) : 0;
+        else if (!worldly_bits(m, at - 1)) note_token(way, at - 1); /* Half a word is watched. */
     })
     return hash;
 }
