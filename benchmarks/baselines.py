@@ -29,7 +29,7 @@ Updates = Iterator[tuple[Any, Callable[[nn.Module], Tensor]]]  # a batch, and it
 
 def mprc(module: LoGModule, stream: ReplayStream) -> Updates:
     """From a full queue of random play, which repeats fewer states than an agent's would."""
-    pool, replay, rng = stream.collector.pool, stream.replay, np.random.default_rng(0)
+    pool, replay, rng = stream.collector.pool, stream.replay.parts[0], np.random.default_rng(0)
     while replay.recent.size < replay.recent.capacity:
         (step,), _ = pool.receive()
         replay.add([step])

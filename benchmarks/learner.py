@@ -137,9 +137,8 @@ def baseline(cli: FitCLI, stream: ReplayStream, paths: list[list[str]], steps: i
     """Each step starts its games from a state that the trained agent was really in."""
     net, rng, clock = cli.model.network, np.random.default_rng(0), Clock()
     optimizer = torch.optim.Adam(net.parameters(), 1e-4)
-    games = [
-        StockGame(str(cli.datamodule.story.path)) for _ in range(cli.datamodule.hparams.num_envs)
-    ]
+    data = cli.datamodule
+    games = [StockGame(str(data.stories[0].path)) for _ in range(data.hparams.num_envs)]
     for _ in range(steps):
         for game in games:
             path = paths[rng.integers(len(paths))]

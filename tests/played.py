@@ -5,18 +5,19 @@ import torch
 
 import loga_pl
 from loga_pl.algorithms import KGA2C
-from loga_pl.envs.pool import ActorPool
+from loga_pl.envs.pool import ActorPool, Cast
 from loga_pl.exploration import Explorer
 from loga_pl.networks import ActorCritic
 from loga_pl.state import KnowledgeGraph, Retrieval
 from loga_pl.training.collector import Collector
 from loga_pl.training.rollouts import RolloutStream
+from loga_pl.training.shares import Share
 
 
 def transitions(count, game="tidemill", seed=0):
     """Of random valid actions, with retrieved looks."""
     settings = {"game": game, "state_hash": None, "fields": Retrieval(), "step_limit": 30}
-    pool, rng, made = ActorPool(settings, [seed], 0), np.random.default_rng(seed), []
+    pool, rng, made = ActorPool([Cast(settings, [seed])], 0), np.random.default_rng(seed), []
     while len(made) < count:
         (step,), _ = pool.receive()
         made += [step.transition] * bool(step.transition)
@@ -36,6 +37,7 @@ def rollouts(module, game="tidemill", games=5, steps=6):
     data = loga_pl.GameData(
         game, state_hash=None, fields=KnowledgeGraph(), step_limit=4, invalid_limit=7
     )
-    collector = Collector(ActorPool(data.env_settings, range(games), 0), None, Explorer(), {})
+    pool = ActorPool([Cast(data.stream_settings.env_of(0), range(games))], 0)
+    collector = Collector(pool, None, [Share(0, games, Explorer(), {})])
     shared = (collector, np.random.default_rng(0), 0, 10**6)
     return iter(RolloutStream(module, torch.no_grad, steps, *shared))

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from loga_pl.training.config import from_config
     from loga_pl.training.data import GameData
     from loga_pl.training.run_folder import RunFolder
+    from loga_pl.training.save_episodes import SaveEpisodes
     from loga_pl.training.signals import StopOnSignal
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "GameData",
     "LoGModule",
     "RunFolder",
+    "SaveEpisodes",
     "StopOnSignal",
     "TextGameEnv",
     "from_config",
@@ -32,6 +34,7 @@ _HOMES = {
     "GameData": "training.data",
     "LoGModule": "algorithms.q_learning",
     "RunFolder": "training.run_folder",
+    "SaveEpisodes": "training.save_episodes",
     "StopOnSignal": "training.signals",
     "TextGameEnv": "envs.text_game",
     "from_config": "training.config",

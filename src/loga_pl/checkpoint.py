@@ -19,9 +19,12 @@ from loga_pl.errors import UserError, did_you_mean
 from loga_pl.files import write_atomically
 from loga_pl.migrations import MIGRATIONS
 
-FORMAT = 4
-KEY = "loga_pl"  # holds the stamp: the format, the run's config and the story's checksum
+FORMAT = 5
+KEY = "loga_pl"  # holds the stamp: the format, the run's config and its stories' checksums
 DATA = "GameData"  # holds the experience: replays, games in mid-episode, explorers
+
+Origin = dict[str, Any]
+"""What trained a module's weights before a run began with them."""
 
 
 def pack(value: Any) -> Any:
@@ -134,3 +137,18 @@ def stored_config(checkpoint: Mapping[str, Any]) -> dict[str, Any]:
         if name.partition(".")[0] in sys.stdlib_module_names or ".__main__" in name or ":" in name:
             raise UserError(f"The checkpoint names {name}, which is not a plug-in.")
     return config
+
+
+def origin_of(stamp: Mapping[str, Any], updates: int, path: str | Path | None) -> Origin:
+    """For a run that starts from the weights with this stamp."""
+    config = yaml.safe_load(stamp["config"])
+    file = path if path is None or is_url(path) else Path(path).expanduser().absolute()
+    return {
+        "checkpoint": file and str(file),
+        "games": [story["name"] for story in stamp["stories"]],
+        **{name: config[name] for name in ("agent", "recipe")},
+        "seed": config["seed_everything"],
+        "updates": updates,
+        "max_steps": config["trainer"]["max_steps"],
+        "init_from": stamp["origin"],
+    }

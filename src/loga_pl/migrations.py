@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import torch
 import yaml
 
+from loga_pl.games.catalog import suite
 from loga_pl.replay.replay import LARGEST_CAPACITY
 from loga_pl.state.location_graph import MAX_DEPTH
 
@@ -88,9 +90,27 @@ def _add_rollouts(checkpoint: Checkpoint, stamp: dict[str, Any]) -> None:
         rank["replay"]["returns"] = (0.0, 0.0)
 
 
+def _add_stories(checkpoint: Checkpoint, stamp: dict[str, Any]) -> None:
+    config = yaml.safe_load(stamp["config"])
+    config["data"]["validation"]["games"] = config["init_from"] = None
+    story = {"checksum": stamp.pop("story"), "fingerprint": stamp.pop("fingerprint", None)}
+    names = {game.checksum: name for name, game in suite().items()}
+    story["name"] = names.get(story["checksum"], Path(config["data"]["game"]).stem)
+    stamp.update(config=yaml.safe_dump(config, sort_keys=False), stories=[story], origin=None)
+    for rank in _ranks(checkpoint):
+        parts = rank.keys() & {"pool", "bonuses", "explorer", "replay", "memories"}
+        rank["shares"] = [{"story": 0, **{name: rank.pop(name) for name in parts}}]
+    if history := checkpoint.get("callbacks", {}).get("Recorder"):
+        best, is_shown = history.pop("transcript"), history.pop("transcript_shown")
+        history["episodes"] = [(*row, 0) for row in history["episodes"]]
+        history["story_steps"], history["ledgers"] = {0: history["env_steps"]}, {}
+        history["transcripts"], history["unshown"] = {0: best} if best else {}, [0] * (not is_shown)
+
+
 # From each format to the next.
 MIGRATIONS: dict[int, Callable[[Checkpoint, dict[str, Any]], None]] = {
     1: _add_frontier,
     2: _add_plug_ins,
     3: _add_rollouts,
+    4: _add_stories,
 }

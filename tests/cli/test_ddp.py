@@ -46,7 +46,7 @@ def torchrun(nodes):
 
 def replay_sizes(folder):
     ranks = read_checkpoint(folder / "last.ckpt")["GameData"]["ranks"]
-    return [len(rank["replay"]["recent"]["columns"]["reward"]) for rank in ranks]
+    return [len(rank["shares"][0]["replay"]["recent"]["columns"]["reward"]) for rank in ranks]
 
 
 def test_two_ranks_resume_exactly(tmp_path):

@@ -27,7 +27,7 @@ FRONTIER = [
 
 def explorers(folder):
     ranks = read_checkpoint(folder / "last.ckpt")["GameData"]["ranks"]
-    return [json.loads(unpack(rank["explorer"])["json"]) for rank in ranks]
+    return [json.loads(unpack(rank["shares"][0]["explorer"])["json"]) for rank in ranks]
 
 
 def test_the_network_alone_wins_the_bundled_game(tmp_path):

@@ -62,7 +62,8 @@ def test_playing_by_hand_saves_a_transcript_and_a_map(tmp_path, monkeypatch, cap
 def awkward_turns():
     obs = dict.fromkeys(("feedback", "inventory", "look"), f"{AWKWARD}\x1b[2J")
     info = {"score": 0, "room": AWKWARD, "exits": (), "valid_actions": [AWKWARD], "map_hash": 0}
-    return [Turn(AWKWARD, 0, obs, info | {"location_hash": place}) for place in (1, 2)]
+    places = [{"location_hash": 1}, {"location_hash": 2, "room": f"{AWKWARD} "}]
+    return [Turn(AWKWARD, 0, obs, info | place) for place in places]
 
 
 def test_game_text_stays_text_in_the_terminal(capsys):

@@ -57,7 +57,8 @@ def test_resuming_in_a_moved_folder_is_bit_exact(game, flags, tmp_path, request)
     assert_same_run(straight, moved)
     expected, found = learning_curves(straight), learning_curves(moved)
     assert list(found) == list(expected)
-    for tag in expected.keys() - {"best_episode/text_summary"}:
+    assert (moved / "account.json").read_text() == (straight / "account.json").read_text()
+    for tag in (tag for tag in expected if "/text_summary" not in tag):
         assert [point for point in found[tag] if point[0] != N] == [  # each end adds a point
             (step, pytest.approx(value, rel=1e-5)) for step, value in expected[tag]
         ]
@@ -129,11 +130,8 @@ def test_a_flag_that_cannot_win_is_refused_by_name(trained, refused, flag, named
     assert named in refused(*resume(trained, 20, flag))
 
 
-def test_another_game_is_refused(trained, refused, suite):
-    assert "data.game" in refused(*resume(trained, 20, "--data.game=zork1"))
-    assert "data.game" in refused(
-        "validate", f"--ckpt_path={trained}/best.ckpt", "--data.game=zork1"
-    )
+def test_a_resume_on_another_game_is_refused(trained, refused, suite):
+    assert "--init_from" in refused(*resume(trained, 20, "--data.game=zork1"))
 
 
 def test_best_stays_small_and_stays_the_best(trained, refused):
@@ -223,7 +221,7 @@ def test_an_old_run_past_todays_limits_still_opens(tmp_path):
 @pytest.mark.parametrize("workers", [0, 1])
 def test_a_damaged_game_in_a_checkpoint_is_refused(trained, refused, workers):
     checkpoint = read_checkpoint(trained / "last.ckpt")
-    game = checkpoint["GameData"]["ranks"][0]["pool"]["games"][0]
+    game = checkpoint["GameData"]["ranks"][0]["shares"][0]["pool"]["games"][0]
     fields, state = saved.unpack("episode", unpack(game["env"]))
     game["env"] = pack(saved.pack("episode", fields, b"\xff" * len(state)))
     torch.save(checkpoint, trained / "last.ckpt")
@@ -239,4 +237,5 @@ def test_runs_of_every_released_format_still_open(version, tmp_path, capsys):
     assert here("validate", "--ckpt_path", folder / "last.ckpt") == 0
     assert f"val/score      {score:g}\n" in capsys.readouterr().out
     assert here(*resume(folder, summary(folder)["updates"] + 10)) == 0
+    old = [{"game": "tidemill"} | row for row in old]
     assert episodes(folder)[: len(old)] == old != episodes(folder)

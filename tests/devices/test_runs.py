@@ -86,6 +86,6 @@ def test_what_a_step_of_the_default_run_asks_of_the_device(device, tmp_path, in_
 
     cli.trainer.callbacks.append(LambdaCallback(on_train_batch_end=count))
     cli.trainer.fit(cli.model, datamodule=cli.datamodule)
-    assert cli.datamodule.experience.stream.replay.priorities is not None  # so errors come back
+    assert cli.datamodule.experience.stream.replay.settings.priority_exponent  # errors come back
     for step in steps[1:]:  # the first includes moving the weights
         assert step["copies"] <= 4 and step["waits"] <= 1 and 0 < step["ops"] <= 259, step

@@ -8,7 +8,7 @@ import pytest
 
 from loga_pl import TextGameEnv
 from loga_pl.envs import actor as actor_module
-from loga_pl.envs.actor import Actor, ActorSpec
+from loga_pl.envs.actor import Actor, ActorSpec, Troupe
 from loga_pl.exploration import Restart
 from loga_pl.exploration.explorer import Context
 from loga_pl.exploration.frontier import plans
@@ -25,7 +25,7 @@ START = Node(None, 0, "Hall", 0, 0)
 
 def explore(game, rounds, limit, game_seed=None, **more):
     env = {"game": game, "step_limit": limit, "game_seed": game_seed, **more}
-    actor, frontier = Actor(ActorSpec(env, range(4))), Frontier()
+    actor, frontier = Troupe([ActorSpec(env, range(4))]), Frontier()
     steps, _ = actor.report()
     frontier.start(
         Context(env, 4, steps[0], np.random.default_rng(0), 0, None, 0, lambda own: [own])

@@ -130,5 +130,5 @@ def test_configs_may_name_a_game_by_number_and_arguments_beside_their_class(suit
     hashes = "{class_path: loga_pl.state.LocationGraph, depth: 2}"
     (tmp_path / "mine.yaml").write_text(f"data: {{game: 905, state_hash: {hashes}}}")
     _, data = from_config("mine.yaml", data={"updates_per_epoch": 20})
-    assert (data.story.name, data.env_settings["state_hash"].depth) == ("905", 2)
+    assert (data.stories[0].name, data.env_settings["state_hash"].depth) == ("905", 2)
     assert data.hparams.updates_per_epoch == 20

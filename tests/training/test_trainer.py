@@ -197,7 +197,7 @@ def test_the_same_trainer_goes_on_and_the_same_data_starts_afresh_for_another(tm
     trainer.fit_loop.max_epochs = 2
     trainer.fit(model, data)
     assert summary(tmp_path / "run")["updates"] == 12 and summary(tmp_path / "run")["finished"]
-    assert data.experience.stream.replay.recent.next_id == 12 * 4
+    assert data.experience.stream.replay.parts[0].recent.next_id == 12 * 4
     fit(9, data=data, callbacks=[RunFolder("reused")])
     fit(9, callbacks=[RunFolder("new")])
     assert_same_run(tmp_path / "reused", tmp_path / "new")

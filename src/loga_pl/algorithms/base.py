@@ -17,7 +17,7 @@ from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 
 from loga_pl import specs
-from loga_pl.checkpoint import read_checkpoint, stored_config
+from loga_pl.checkpoint import KEY, Origin, origin_of, read_checkpoint, stored_config
 from loga_pl.configurable import Configurable
 from loga_pl.envs.experience import Observation, Transition
 from loga_pl.errors import UserError, require_within
@@ -58,6 +58,8 @@ class Algorithm(Configurable, LightningModule, metaclass=_Noting):
 
     needs_fields: tuple[str, ...] = ()
     """Those that `data.fields` must add to each observation."""
+    origin: Origin | None = None
+    """What has trained these weights, if anything. A new run puts it in its record."""
 
     def __init__(
         self,
@@ -248,4 +250,9 @@ class Algorithm(Configurable, LightningModule, metaclass=_Noting):
     ) -> Self:
         """The module in any loga-pl checkpoint, as the class that it was trained as."""
         checkpoint = read_checkpoint(checkpoint_path, weights_only is not False)
-        return cls.from_checkpoint(checkpoint, strict is not False, **changes).to(map_location)
+        module = cls.from_checkpoint(checkpoint, strict is not False, **changes)
+        module.note_origin(checkpoint[KEY], checkpoint["global_step"], checkpoint_path)
+        return module.to(map_location)
+
+    def note_origin(self, stamp: Mapping[str, Any], updates: int, path: str | Path | None) -> None:
+        self.origin = origin_of(stamp, updates, path)

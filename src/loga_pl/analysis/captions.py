@@ -66,7 +66,8 @@ def _provenance(experiment: Experiment) -> Iterator[str]:
         f", of {fmean(run.seconds for run in runs) / 60:.1f} minutes on average" if runs else ""
     )
     code = f" Code: {codes[0]}." if len(codes) == 1 else ""
-    yield f"{count(len(runs), 'run')} on {devices} ({accelerators}){minutes}.{code}"
+    folders = {run.folder for run in runs}
+    yield f"{count(len(folders), 'run')} on {devices} ({accelerators}){minutes}.{code}"
     if any("+" in code for code in codes):
         yield "A + joins the codes of a run that was resumed under other code."
     for name, sides in pooled(experiment).items():
@@ -143,6 +144,10 @@ def describe(experiment: Experiment, experiments: Sequence[Experiment]) -> list[
         f"Validation plays {count(protocol['validation_episodes'], 'episode')} with {actions} "
         "actions, and has no published counterpart.",
     ]
+    if games := protocol.get("games"):
+        lines.append(f"Each run trains one agent on {', '.join(games)}, which share its steps.")
+    if source := protocol.get("init_from"):
+        lines.append(f"Each run starts from the weights of {source}, whose steps are not counted.")
     if experiment.explores:
         lines.append("Agents are judged by Validation, since training episodes are explorations.")
     if protocol["changes"]:

@@ -4,8 +4,8 @@ from loga_pl.analysis.cells import Cell, Lead
 from loga_pl.analysis.experiments import Experiment
 from loga_pl.analysis.published import PAPER_AGENTS
 from loga_pl.analysis.settings import differences
-from loga_pl.analysis.tables import NOTES, Table
 from loga_pl.analysis.wording import agent_notes, game_notes, interval_text, paper_text, score_notes
+from loga_pl.tables import NOTES, Table
 
 BASELINE = "log"
 

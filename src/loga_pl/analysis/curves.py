@@ -17,8 +17,8 @@ from loga_pl.analysis.cells import Cell, rows_of
 from loga_pl.analysis.experiments import Experiment
 from loga_pl.analysis.metrics import WINDOW
 from loga_pl.analysis.published import PAPER_AGENTS, PAPER_GAMES, PAPER_STEPS, in_order
-from loga_pl.analysis.tables import printable
 from loga_pl.analysis.wording import agent_notes, game_notes, noted
+from loga_pl.tables import printable
 
 # The column of curve.csv, its divisor and its label.
 X_AXES = {

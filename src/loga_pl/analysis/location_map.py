@@ -1,4 +1,4 @@
-"""Draw an episode's location graph, with the path and the rewards on it."""
+"""Draw the rooms of one episode, with the path and the rewards on it."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,18 +7,14 @@ from pathlib import Path
 
 import graphviz
 
-from loga_pl.analysis.transcript import Turn, one_line
+from loga_pl.accounts.drawing import PATH, REWARD, REWARD_FILL, UNSEEN, compass_map, label, picture
+from loga_pl.accounts.rooms import Link, merge_locations
+from loga_pl.analysis.transcript import Turn
 from loga_pl.files import write_atomically
 
 PICTURES = (".png", ".svg", ".pdf")
-PATH, REWARD, UNSEEN = "#0072b2", "#d55e00", "#999999"
 STEPS_LISTED = 3
-
-
-def _label(*lines: str) -> str:
-    """Lines of plain text: Graphviz would read backslashes, `<...>` and `&amp;` as markup."""
-    plain = (graphviz.escape(one_line(line)).replace("&", "&amp;") for line in lines)
-    return "\\n".join(f"  {line}  " for line in plain)  # the margin also keeps "<" from being first
+_GREY = {"color": UNSEEN, "fontcolor": UNSEEN, "style": "dashed"}
 
 
 def _moves(command: str, steps: Sequence[int], reward: float) -> str:
@@ -28,60 +24,57 @@ def _moves(command: str, steps: Sequence[int], reward: float) -> str:
 
 
 def location_map(turns: Sequence[Turn]) -> graphviz.Digraph:
-    """A box for each LoG location. A room whose exits change is a new location, as in Eq. 4."""
-    places = {turn.info["location_hash"]: turn.info for turn in turns}
-    node = {place: f"n{i}" for i, place in enumerate(places)}
-    steps: defaultdict[tuple[int, int, str], list[int]] = defaultdict(list)
-    rewards: defaultdict[tuple[int, int, str], float] = defaultdict(float)
-    for number, (before, after) in enumerate(pairwise(turns), 1):
-        move = (before.info["location_hash"], after.info["location_hash"], after.command)
-        if move[0] != move[1] or after.reward:
+    places = {turn.info["location_hash"]: (turn.info["room"], turn.info["exits"]) for turn in turns}
+    walked = [
+        (a.info["location_hash"], b.info["location_hash"], b.command) for a, b in pairwise(turns)
+    ]
+    room_of = merge_locations(places, walked)
+    steps: defaultdict[Link, list[int]] = defaultdict(list)
+    rewards: defaultdict[Link, float] = defaultdict(float)
+    for number, (before, after, command) in enumerate(walked, 1):
+        move = (room_of[before], room_of[after], command)
+        if move[0] != move[1] or turns[number].reward:
             steps[move].append(number)
-            rewards[move] += after.reward
+            rewards[move] += turns[number].reward
 
-    font = {"fontname": "Helvetica", "fontsize": "11"}
-    graph = graphviz.Digraph(
-        graph_attr={"nodesep": "0.3", "ranksep": "0.3"},
-        node_attr={**font, "shape": "box", "style": "rounded,filled", "fillcolor": "#eaf3f9"},
-        edge_attr={**font, "fontsize": "9", "arrowsize": "0.7"},
-    )
-    first, last = turns[0].info["location_hash"], turns[-1].info["location_hash"]
-    for place, info in places.items():
+    boxes, infos = [], {room_of[turn.info["location_hash"]]: turn.info for turn in turns}
+    last = room_of[turns[-1].info["location_hash"]]
+    for room, info in infos.items():
         lines = [info["room"] or ("(no name)" if info["valid_actions"] else "(game over)")]
-        gains = [_moves(m[2], steps[m], rewards[m]) for m in steps if m[:2] == (place, place)]
-        lines += ["start"] * (place == first) + gains
-        lines += [f"end, score {turns[-1].info['score']}"] * (place == last)
-        colours = {"fillcolor": "#fde9d9"} if gains else {}
-        graph.node(
-            node[place], _label(*lines), penwidth=str(1 + (place in (first, last))), **colours
-        )
-    for source, target in dict.fromkeys(move[:2] for move in steps if move[0] != move[1]):
-        moves = [move for move in steps if move[:2] == (source, target)]
-        colour = REWARD if any(rewards[move] for move in moves) else PATH
-        label = _label(*(_moves(move[2], steps[move], rewards[move]) for move in moves))
-        graph.edge(node[source], node[target], label, color=colour, fontcolor=colour)
+        gains = [_moves(m[2], steps[m], rewards[m]) for m in steps if m[:2] == (room, room)]
+        lines += ["start"] * (room == 0) + gains
+        lines += [f"end, score {turns[-1].info['score']}"] * (room == last)
+        box = {"label": label(*lines), "penwidth": str(1 + (room in (0, last)))}
+        boxes.append(box | ({"fillcolor": REWARD_FILL} if gains else {}))
 
     # Neighbours that Algorithm 1 saw but the player never entered are known only by name.
-    entered = {info["room"] for info in places.values()}
-    unseen: set[str] = set()
-    grey = {"color": UNSEEN, "fontcolor": UNSEEN, "style": "dashed"}
-    for place, info in places.items():
-        for direction, name in info["exits"]:
-            if name and name not in entered | unseen:
-                unseen.add(name)
-                graph.node(f"u{len(unseen)}", _label(name), **grey)
-                graph.edge(node[place], f"u{len(unseen)}", _label(direction), **grey)
+    known, probed = {name for name, _ in places.values()}, []
+    for location, (_, exits) in places.items():
+        for direction, name in exits:
+            if name and name not in known:
+                known.add(name)
+                probed.append((room_of[location], len(boxes), direction))
+                boxes.append({"label": label(name), **_GREY})
+
+    links = [move for move in steps if move[0] != move[1]]
+    graph = compass_map(boxes, [*links, *probed], cell=(2.7, 1.4))
+    for source, target in dict.fromkeys(move[:2] for move in links):
+        moves = [move for move in links if move[:2] == (source, target)]
+        colour = REWARD if any(rewards[move] for move in moves) else PATH
+        text = label(*(_moves(move[2], steps[move], rewards[move]) for move in moves))
+        graph.edge(str(source), str(target), xlabel=text, color=colour, fontcolor=colour)
+    for source, target, direction in probed:
+        graph.edge(str(source), str(target), xlabel=label(direction), **_GREY)
     return graph
 
 
-def save_map(turns: Sequence[Turn], path: Path) -> list[Path]:
+def save_map(graph: graphviz.Digraph, path: Path) -> list[Path]:
     """Write the DOT source and, where Graphviz is installed, a picture. Returns the files."""
-    graph, is_picture = location_map(turns), path.suffix.lower() in PICTURES
+    is_picture = path.suffix.lower() in PICTURES
     source = path.with_suffix(".dot") if is_picture else path
-    picture = path if is_picture else path.with_suffix(".png")
+    drawn = path if is_picture else path.with_suffix(".png")
     write_atomically(source, graph.source)
-    try:
-        write_atomically(picture, graph.pipe(format=picture.suffix[1:].lower(), quiet=True))
-    except graphviz.ExecutableNotFound:
+    if (data := picture(graph, drawn.suffix[1:].lower())) is None:
         return [source]
-    return [source, picture]
+    write_atomically(drawn, data)
+    return [source, drawn]

@@ -44,6 +44,7 @@ class Run:
     libraries: Mapping[str, str]
     progress: Mapping[str, np.ndarray]  # env_steps and seconds at each point of the curves
     curves: Mapping[Metric, np.ndarray]
+    other_games: Mapping[str, tuple[float, float]]  # validated only: the score, and the maximum
 
     @property
     def counts(self) -> bool:
@@ -75,24 +76,49 @@ def _code(versions: Mapping[str, Any]) -> str:
     return f"{UNRECORDED} (version {versions['loga-pl']})" if "loga-pl" in versions else UNRECORDED
 
 
-def _curve(file: Path) -> dict[str, np.ndarray]:
+def _curve(file: Path, game: str | None) -> dict[str, np.ndarray]:
+    """`game` names one of several."""
     try:
         with file.open(encoding="utf-8-sig", newline="") as text:
             rows = list(csv.DictReader(text))
-        names = ("env_steps", "seconds", AVG.field, MAX.field)
-        return {name: np.array([float(row[name]) for row in rows]) for name in names}
+        columns = {name: name for name in ("env_steps", "seconds")}
+        columns |= {m.field: m.field if game is None else f"{m.field}/{game}" for m in (AVG, MAX)}
+        return {name: np.array([float(row[at]) for row in rows]) for name, at in columns.items()}
     except (KeyError, ValueError, TypeError, csv.Error):
         raise UserError(f"{CURVE} is not a table of steps, seconds and scores") from None
 
 
-def read_run(folder: Path, name: str) -> Run:
-    """Older records lack some fields, which are then worked out from the config."""
+def read_run(folder: Path, name: str) -> list[Run]:
+    """A `Run` for each game that it trained on."""
     if missing := [file for file in (CONFIG, CURVE) if not (folder / file).is_file()]:
         raise UserError(f"it has a {SUMMARY} but no {' or '.join(missing)}")
     summary = json.loads((folder / SUMMARY).read_bytes())
     if summary["format"] > RECORD_FORMAT:
         raise UserError("it was written by a newer loga-pl. Upgrade this one")
-    settings, curve = split_settings(read_yaml(folder / CONFIG)), _curve(folder / CURVE)
+    settings = split_settings(read_yaml(folder / CONFIG))
+    if "init_from" in summary:
+        summary["protocol"]["init_from"] = _source(summary["init_from"])
+    if "games" not in summary:
+        return [_run(name, summary, settings, _curve(folder / CURVE, None))]
+    summary["protocol"]["games"] = sorted(summary["games"])
+    whole = {"env_steps": summary["env_steps"]}  # The budget is the whole run's too.
+    return [
+        _run(name, summary | own | whole | {"game": game}, settings, _curve(folder / CURVE, game))
+        for game, own in summary["games"].items()
+    ]
+
+
+def _source(origin: Mapping[str, Any]) -> str:
+    """What runs must share to be pooled. The source's agent and seed may differ, as theirs do."""
+    budget = f", {origin['max_steps']:,} updates" if origin["max_steps"] >= 0 else ""
+    earlier = f", which began from {_source(origin['init_from'])}" if origin["init_from"] else ""
+    return f"a run on {', '.join(origin['games'])} (recipe {origin['recipe']}{budget}){earlier}"
+
+
+def _run(
+    name: str, summary: Mapping[str, Any], settings: Settings, curve: Mapping[str, np.ndarray]
+) -> Run:
+    """Older records lack some fields, which are then worked out from the config."""
     ended = summary.get("ended") or ("budget" if summary["finished"] else None)
     if ended not in (None, "budget", *STOPS):
         raise ValueError(f"ended is {json.dumps(ended)}, which this loga-pl does not know")
@@ -134,6 +160,10 @@ def read_run(folder: Path, name: str) -> Run:
         },
         progress={key: curve[key] for key in ("env_steps", "seconds")},
         curves={metric: curve[metric.field] for metric in (AVG, MAX)},
+        other_games={
+            str(game): (_number(own, "validation_score"), _number(own, "game_max_score"))
+            for game, own in summary.get("other_games", {}).items()
+        },
     )
 
 
@@ -141,11 +171,12 @@ def read_runs(root: Path) -> tuple[list[Run], list[Unreadable]]:
     """Every run under `root`. One spoilt record does not cost the report on the others."""
     if not root.is_dir():
         raise UserError(f"{root} is not a folder.")
-    runs, unreadable = [], []
+    runs: list[Run] = []
+    unreadable = []
     for folder in sorted(path.parent for path in root.rglob(SUMMARY)):
         name = str(folder.relative_to(root))
         try:
-            runs.append(read_run(folder, name))
+            runs += read_run(folder, name)
         except (UserError, OSError) as error:
             unreadable.append(Unreadable(name, str(error).rstrip(".")))
         except KeyError as error:

@@ -5,17 +5,18 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from loga_pl.analysis.account_pages import read_pages, write_pages
 from loga_pl.analysis.captions import describe
 from loga_pl.analysis.comparisons import leads, own_agents
 from loga_pl.analysis.curves import X_AXES, draw_curves
 from loga_pl.analysis.experiments import Experiment, group
 from loga_pl.analysis.metrics import METRICS
 from loga_pl.analysis.records import STOPS, read_runs, select
-from loga_pl.analysis.scores import intervals, paper_tables, spreads
+from loga_pl.analysis.scores import intervals, other_games, paper_tables, spreads
 from loga_pl.analysis.spreadsheet import spreadsheet
 from loga_pl.analysis.table_one import CAPTION, table_one
-from loga_pl.analysis.tables import Table, markdown_text
 from loga_pl.files import write_atomically
+from loga_pl.tables import Table, markdown_text
 
 _METRIC_TERMS = "\n".join(f"| {m.label} | `{m.field}`, the {m.meaning}. |" for m in METRICS)
 PREFACE = f"""\
@@ -50,16 +51,12 @@ def _short_runs(experiment: Experiment) -> list[Table]:
         ],
         "Runs left out": left_out + [(r, f"repeats seed {r.seed}") for r in experiment.repeats],
     }
-    return [
-        Table(
-            title,
-            ["Run", "Why", "Game steps"],
-            [[run.folder, why, f"{run.env_steps:,}{of_budget}"] for run, why in runs],
-            labels=2,
-        )
-        for title, runs in lists.items()
-        if runs
-    ]
+    tables = []
+    for title, runs in lists.items():
+        # A folder has a `Run` for each of its games.
+        rows = {run.folder: [run.folder, why, f"{run.env_steps:,}{of_budget}"] for run, why in runs}
+        tables += [Table(title, ["Run", "Why", "Game steps"], [*rows.values()], 2)] * bool(rows)
+    return tables
 
 
 @dataclass
@@ -101,6 +98,8 @@ class Report:
     ) -> None:
         runs, self.unreadable = read_runs(root)
         experiments = group(select(runs, games, agents), pool)
+        self.pages, damaged = read_pages(root, [run for each in experiments for run in each.runs])
+        self.unreadable += damaged
         self.table_one = table_one(experiments)
         self.sections = [
             Section(
@@ -111,7 +110,7 @@ class Report:
                     *(spreads(experiment), *leads(experiment)),
                     *(*paper_tables(experiment), intervals(experiment)),
                 ],
-                [*own_agents(experiment), *_short_runs(experiment)],
+                [*other_games(experiment), *own_agents(experiment), *_short_runs(experiment)],
             )
             for number, experiment in enumerate(experiments, 1)
         ]
@@ -123,6 +122,8 @@ class Report:
         if self.table_one:
             parts += ["## Across experiments", CAPTION, *(t.markdown() for t in self.table_one)]
         parts += [part for section in self.sections for part in section.markdown()]
+        if self.pages:
+            parts += ["## What each run's episodes do", "\n".join(p.entry for p in self.pages)]
         return "\n\n".join(parts) + "\n"
 
     def latex(self) -> str:
@@ -142,6 +143,7 @@ class Report:
         for section in self.sections:
             for by, stem in section.figures.items():
                 draw_curves(section.experiment, by, out / stem)
+        write_pages(self.pages, out)
         write_atomically(out / "report.md", self.markdown())
         write_atomically(out / "report.tex", self.latex())
         write_atomically(out / "report.csv", self.csv())

@@ -6,7 +6,6 @@ from loga_pl.analysis.cells import Cell, rows_of
 from loga_pl.analysis.experiments import Experiment
 from loga_pl.analysis.metrics import AVG, MAX, METRICS, Metric
 from loga_pl.analysis.published import PAPER_AGENTS, PAPER_TABLES
-from loga_pl.analysis.tables import NOTES, Table
 from loga_pl.analysis.wording import (
     agent_notes,
     all_notes,
@@ -17,6 +16,7 @@ from loga_pl.analysis.wording import (
     score_notes,
     spread_text,
 )
+from loga_pl.tables import NOTES, Table
 
 
 def _shown_games(experiment: Experiment) -> list[str | None]:
@@ -79,3 +79,19 @@ def paper_tables(experiment: Experiment) -> list[Table]:
         for metric in dict.fromkeys([experiment.judged_by, AVG, MAX])
     ]
     return [table for table in tables if len(table.header) > 2]  # those that compare something
+
+
+def other_games(experiment: Experiment) -> list[Table]:
+    """Those that runs were validated on, and did not train on."""
+    found: dict[tuple[str, str, str], dict[int, float]] = {}
+    for run in experiment.counted:
+        trained = ", ".join(experiment.protocol.get("games", [run.game]))
+        for game, (score, maximum) in run.other_games.items():
+            row = (f"{game} (maximum {maximum:g})", trained, run.agent)
+            found.setdefault(row, {})[run.seed] = score
+    rows = [
+        [*row, str(len(seeds)), ", ".join(f"{seeds[seed]:g}" for seed in sorted(seeds))]
+        for row, seeds in sorted(found.items())
+    ]
+    header = ["Game", "Trained on", "Agent", "Seeds", "Validation, by seed"]
+    return [Table("Games that the runs did not train on", header, rows, labels=3)] * bool(rows)

@@ -8,7 +8,7 @@ from loga_pl.analysis.cells import Cell, rows_of
 from loga_pl.analysis.experiments import Experiment
 from loga_pl.analysis.metrics import AVG, METRICS
 from loga_pl.analysis.statistics import Estimate
-from loga_pl.analysis.tables import csv_text
+from loga_pl.tables import csv_text
 
 # New columns go last, for readers that count them.
 COLUMNS = (
@@ -17,7 +17,7 @@ COLUMNS = (
     "validation", "validation_low", "validation_high", "paper_avg", "paper_max", "paper_env_steps",
     "max_low", "max_high", "avg_std", "max_std", "validation_std", "avg_episodes", "judged_by",
     "validation_greedy", "stopped_early", "played_min", "played_max", "in_sample", "oracle", "code",
-    "accelerator", "story", "pooled", "invalid_limit",
+    "accelerator", "story", "pooled", "invalid_limit", "trained_on", "init_from",
 )  # fmt: skip
 
 
@@ -33,6 +33,7 @@ def _row(cells: Sequence[Cell]) -> dict[str, Any]:
         **_estimate("iqm", avg.iqm),
         "game": avg.name,
         "agent": avg.agent,
+        "trained_on": "; ".join(experiment.protocol.get("games", ())),
         "seeds": avg.seeds,
         "left_out": avg.left_out,
         "paper_env_steps": avg.paper_steps,

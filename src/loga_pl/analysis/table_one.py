@@ -7,8 +7,8 @@ from loga_pl.analysis.cells import Cell
 from loga_pl.analysis.experiments import Experiment
 from loga_pl.analysis.metrics import AVG, MAX, Metric
 from loga_pl.analysis.published import BASELINES, NORMALISED, PAPER_GAMES, TABLE_1, departures
-from loga_pl.analysis.tables import Table
 from loga_pl.analysis.wording import game_notes, noted, paper_text, score_notes, spread_text
+from loga_pl.tables import Table
 
 CAPTION = (
     "Each column is one agent in one experiment, whose section gives the protocol. As in the "

@@ -9,13 +9,15 @@ from pytorch_lightning.callbacks import LambdaCallback
 
 from loga_pl.cli.lightning import LoGCLI
 from loga_pl.errors import UserError, require_within
+from loga_pl.tables import printable
 from loga_pl.training import lightning
 from loga_pl.training.progress import ScoreBar
 from loga_pl.training.run_folder import RunFolder
 from loga_pl.training.settings import run_settings
 from loga_pl.training.signals import StopOnSignal
+from loga_pl.training.summary import summarize
 
-DEFAULT_BUDGET = 96_000  # game steps, unless the story's profile gives its own
+DEFAULT_BUDGET = 96_000  # game steps for each story, unless its profile gives its own
 
 
 class FitCLI(LoGCLI):
@@ -34,7 +36,8 @@ class FitCLI(LoGCLI):
 
     def run_settings(self) -> dict[str, Any]:
         """What `config.yaml` will hold, but for the default budget."""
-        return run_settings(self.model, self.datamodule.hparams, self.datamodule.record)
+        settings = run_settings(self.model, self.datamodule.hparams, self.datamodule.record)
+        return settings | {"init_from": self.model.origin and self.model.origin["checkpoint"]}
 
     def own_callbacks(self, given: Namespace) -> list[Any]:
         bar = [] if given.enable_progress_bar is False else [ScoreBar()]
@@ -45,8 +48,8 @@ class FitCLI(LoGCLI):
             return
         trainer, data = self.trainer, self.datamodule
         if trainer.max_steps == -1 and trainer.max_epochs is None:
-            budget = data.story.training_steps or DEFAULT_BUDGET
-            each = data.steps_an_update * trainer.world_size
+            budget = sum(story.training_steps or DEFAULT_BUDGET for story in data.stories)
+            each = data.steps_an_update(trainer.world_size)
             lightning.set_max_steps(trainer, max(1, budget // each))
         lightning.callbacks(trainer).insert(
             0, LambdaCallback(setup=self._setup, on_train_start=self._start)
@@ -65,16 +68,23 @@ class FitCLI(LoGCLI):
             print(f"Going on from update {trainer.global_step:,}", flush=True)
 
 
+def _scores(summary: dict[str, Any]) -> list[str]:
+    names = ("final_score", "max_score", "validation_score")
+    return [f"{name} {summary[name]:g}" for name in names if summary.get(name) is not None]
+
+
 def main(argv: list[str]) -> int:
     cli = FitCLI(argv)
     cli.trainer.fit(cli.model, datamodule=cli.datamodule, ckpt_path=cli.ckpt_path)
     if cli.trainer.is_global_zero:
-        history = cli.datamodule.recorder.history
-        validation = history.validations.get(history.updates, {}).get("val/score")
-        figures = {**history.scores(), "validation_score": validation}
-        scores = [f"{name} {value:g}" for name, value in figures.items() if value is not None]
-        done = f"{cli.datamodule.env_steps:,} game steps in {history.seconds:.0f} s"
-        print(", ".join([done, *scores]))
+        summary = summarize(cli.trainer, cli.datamodule, None)
+        done = f"{summary['env_steps']:,} game steps in {summary['seconds']:.0f} s"
+        games = summary.get("games", {}) | summary.get("other_games", {})
+        for name, own in games.items():
+            print(
+                ", ".join([f"{printable(name)} (maximum {own['game_max_score']})", *_scores(own)])
+            )
+        print(", ".join([done, *["normalised"] * ("games" in summary), *_scores(summary)]))
         if not cli.config.trainer.fast_dev_run:
             print(f"Saved in {cli.folder.path}")
     return 0

@@ -23,6 +23,7 @@ from loga_pl.config_files import read_config, read_configs, shipped
 from loga_pl.errors import UserError, require_within
 from loga_pl.specs import as_user_error
 from loga_pl.training.config import ConfigParser, Layers, build_pair, respell
+from loga_pl.training.transfer import read_new_run
 
 RECORDED = ("trainer", "agent", "recipe", "save_every")
 
@@ -84,6 +85,7 @@ class LoGCLI(LightningCLI):
         first = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
         first.add_argument("-c", "--config", action="append", default=[])
         first.add_argument("--ckpt_path", type=lambda text: Path(text).expanduser())
+        first.add_argument("--init_from")
         first.add_argument("--model", "--model.class_path", action="append", default=[])
         first.add_argument("--optimizer", action="append", default=[])
         try:
@@ -91,8 +93,15 @@ class LoGCLI(LightningCLI):
         except argparse.ArgumentError as error:
             raise UserError(str(error)) from None
         self.ckpt_path: Path | None = given.ckpt_path
-        stored = self.ckpt_path and self.from_checkpoint(read_checkpoint(self.ckpt_path))
-        layers = read_configs(given.config, stored)
+        if self.ckpt_path is None:
+            layers = read_new_run(given.config, given.init_from)
+            layers += [{"init_from": given.init_from}] * bool(given.init_from)
+        elif given.init_from:
+            raise UserError("--init_from starts a new run, and --ckpt_path opens one. Give one.")
+        else:
+            layers = read_configs(
+                given.config, self.from_checkpoint(read_checkpoint(self.ckpt_path))
+            )
         for name in ("model", "optimizer"):
             layers += [{name: _section(value)} for value in getattr(given, name)]
         self._layers, self._flags = Layers(layers), list(map(_respelled, flags))
@@ -121,7 +130,9 @@ class LoGCLI(LightningCLI):
         model_class = self._layers.model_class
         self.settings = self.parser.settings(self.config, model_class)
         with as_user_error(MisconfigurationException):
-            self.model, self.datamodule = build_pair(self.settings, model_class, RECORDED)
+            self.model, self.datamodule = build_pair(
+                self.settings, model_class, RECORDED, starts=self.ckpt_path is None
+            )
             self.config_init = self.parser.instantiate(Namespace(trainer=self.config.trainer))
         if not self.check_only:
             self.trainer = self.instantiate_trainer()

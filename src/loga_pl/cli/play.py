@@ -30,7 +30,9 @@ def game_seed(text: str) -> int | str:
 def _parser() -> Parser:
     parser = Parser("play", epilog="With a checkpoint, the game's settings default to its own.")
     parser.add_argument("--ckpt_path", type=path, help="the agent to watch; without it, you play")
-    parser.add_argument("--game", "--data.game", help="(default: tidemill)")
+    parser.add_argument(
+        "--game", "--data.game", help="any game (default: the checkpoint's first, or tidemill)"
+    )
     parser.add_argument("--game_seed", "--data.game_seed", type=game_seed, help="or 'random'")
     parser.add_argument("--step_limit", "--data.step_limit", type=int)
     parser.add_argument(
@@ -90,7 +92,7 @@ def main(argv: list[str]) -> int:
             raise UserError(f"Cannot write {file}: name a file in a folder that exists.")
 
     import loga_pl
-    from loga_pl.analysis.location_map import save_map
+    from loga_pl.analysis.location_map import location_map, save_map
     from loga_pl.analysis.transcript import transcript
     from loga_pl.files import write_atomically
 
@@ -111,7 +113,7 @@ def main(argv: list[str]) -> int:
         write_atomically(args.commands, "".join(f"{turn.command}\n" for turn in turns[1:]))
         print(f"Wrote {args.commands}")
     if args.map:
-        files = save_map(turns, args.map)
+        files = save_map(location_map(turns), args.map)
         more = "" if len(files) > 1 else ". Install Graphviz to get a picture too."
         print(f"Wrote {' and '.join(map(str, files))}{more}")
     return 0

@@ -28,7 +28,7 @@ def main(argv: list[str]) -> int:
     from rich.table import Table
 
     from loga_pl.analysis.report import Report
-    from loga_pl.analysis.tables import printable
+    from loga_pl.tables import printable
 
     out, console = args.out or args.folder, Console(markup=False, highlight=False, emoji=False)
     report = Report(args.folder, args.games, args.agents, args.pool)
@@ -45,5 +45,6 @@ def main(argv: list[str]) -> int:
         console.print(*map(printable, notes), "", sep="\n")
     for folder, cause in report.unreadable:
         log.warning("%s", printable(f"Left out the run in {args.folder / folder}: {cause}."))
-    print(f"Wrote {out / 'report.md'}, with report.csv, report.tex and figures/ beside it.")
+    folders = ", figures/ and accounts/" if report.pages else " and figures/"
+    print(f"Wrote {out / 'report.md'}, with report.csv, report.tex{folders} beside it.")
     return 0

@@ -7,9 +7,8 @@ import yaml
 from loga_pl.cli.arguments import Parser, path
 from loga_pl.config_files import read_yaml
 from loga_pl.errors import UserError, did_you_mean, require_within
-from loga_pl.sweep.grid import Grid
+from loga_pl.sweep.grid import MOST_RUNS, Grid
 
-MOST_RUNS = 10_000
 FILE_KEYS = ("games", "agents", "seeds", "out", "jobs", "config", "fit", "slurm")
 
 
@@ -20,7 +19,9 @@ def _parser() -> Parser:
         "--trainer.max_steps 2000. The same command again finishes what is left.",
     )
     parser.add_argument("--file", type=path, help=f"YAML with any of: {', '.join(FILE_KEYS)}")
-    parser.add_argument("--games", nargs="+", help="names or story files (default: tidemill)")
+    parser.add_argument(
+        "--games", nargs="+", help="names, story files, sets or '[lists]' (default: tidemill)"
+    )
     parser.add_argument("--agents", nargs="+", help="names or config files (default: log)")
     parser.add_argument("--seeds", nargs="+", help="(default: 0)")
     parser.add_argument("--out", metavar="DIR", help="gets a folder for each run")

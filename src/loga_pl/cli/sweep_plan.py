@@ -20,11 +20,12 @@ from loga_pl.config_files import (
     recipes_of,
     shipped,
 )
-from loga_pl.errors import UserError
+from loga_pl.errors import UserError, require_within
 from loga_pl.files import lock_folder, write_atomically
-from loga_pl.games.catalog import find_game
+from loga_pl.games.catalog import Story
+from loga_pl.games.sets import find_games, label_of, members, spec_of
 from loga_pl.processes import available_cores
-from loga_pl.sweep.grid import Grid
+from loga_pl.sweep.grid import MOST_RUNS, Grid
 from loga_pl.sweep.jobs import Job, Launcher, LocalLauncher, SubmititLauncher
 from loga_pl.sweep.placement import place
 from loga_pl.sweep.scheduler import Sweep
@@ -60,6 +61,11 @@ def _agent(grid: Grid, name: str) -> tuple[str, list[str]]:
     config = f"--config={name}"
     ordered = [config, *grid.flags] if name in shipped("agents") else [*grid.flags, config]
     return label, [*ordered, f"--agent={label}"]
+
+
+def _game_flag(stories: list[Story]) -> str:
+    spec = spec_of(stories)
+    return f"--data.game={spec if isinstance(spec, str) else json.dumps(spec)}"
 
 
 def _refuse_an_agent(flags: list[str]) -> None:
@@ -120,32 +126,36 @@ def run_grid(grid: Grid) -> int:
         if (name := flag.partition("=")[0]) in OWN_FLAGS:
             raise UserError(f"A sweep sets {name} itself. Use {OWN_FLAGS[name]}.")
     _refuse_an_agent(grid.flags)
-    stories, agents = [*map(find_game, grid.games)], [_agent(grid, name) for name in grid.agents]
+    # A set's name gives a run for each of its games, and a list gives one run on them all.
+    games = [find_games(each) for name in grid.games for each in members(name)]
+    agents = [_agent(grid, name) for name in grid.agents]
     # Flags may be for a module of another kind, and then only its agent can take them.
     first = grid.agents[0]
     own_recipes = recipes_of(first) != shipped("recipes")
     base = [f"--config={first}"] * own_recipes + grid.flags
     shared = _check(grid, *base)
-    for story in stories:
-        _check(grid, *base, f"--data.game={story.spec}")
+    for stories in games:
+        _check(grid, *base, _game_flag(stories))
     settings = {label: _check(grid, *flags) for label, flags in agents}
     if not own_recipes:  # or else they are one agent's, and would bar others from the folder
         settings = {"": shared} | settings
     for name, unset in (("data.game", "tidemill"), ("seed_everything", 0)):
-        if any(each[name] != unset for each in settings.values()):
+        inherited = name == "data.game" and shared["init_from"]
+        if any(each[name] != unset for each in settings.values()) and not inherited:
             raise UserError(f"A sweep sets {name} itself. Use {OWN_FLAGS[f'--{name}']}.")
-    runs = len(grid.seeds) * len(stories) * len(agents)
+    runs = len(grid.seeds) * len(games) * len(agents)
+    require_within("The number of runs", runs, 1, MOST_RUNS)
     launcher, accelerator = _launcher(grid, shared, runs)
     device = f"--trainer.accelerator={accelerator}"
     machine = [f"--{key}={'null' if shared[key] is None else shared[key]}" for key in MACHINE]
     jobs = [
         Job(
-            grid.out.absolute() / f"{story.name}-{label}-seed{seed}",
-            [*flags, f"--data.game={story.spec}", f"--seed_everything={seed}", device],
+            grid.out.absolute() / f"{label_of(stories)}-{label}-seed{seed}",
+            [*flags, _game_flag(stories), f"--seed_everything={seed}", device],
             [*machine, device],
         )
         for seed in grid.seeds  # outermost, so that a sweep cut short has every cell
-        for story in stories
+        for stories in games
         for label, flags in agents
     ]
     name, times = Counter(job.folder.name for job in jobs).most_common(1)[0]

@@ -1,11 +1,11 @@
 """An actor: several games that share one valid-action finder, stepped in turn."""
 
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-from loga_pl.envs.experience import Episode, Observation, Order, Restart, Step, Transition
+from loga_pl.envs.experience import Episode, Observation, Order, Places, Restart, Step, Transition
 from loga_pl.envs.text_game import Bookmark, TextGameEnv
 from loga_pl.games.actions import parse_action
 
@@ -16,18 +16,20 @@ BOOKMARKS = 4096  # moments that an actor keeps, so that a `Restart` need not em
 class _Progress:
     transcript: list[tuple[str, str, int]] = field(default_factory=list)
     locations: list[int] = field(default_factory=list)
+    places: Places = field(default_factory=dict)
 
     def add(self, command: str, obs: Mapping[str, str], info: Mapping[str, Any]) -> None:
         self.transcript.append((command, obs["feedback"], info["score"]))
         self.locations.append(info["location_hash"])
+        self.places[info["location_hash"]] = (info["room"], info["exits"])
 
     def copy(self) -> "_Progress":
-        return _Progress(self.transcript.copy(), self.locations.copy())
+        return _Progress(self.transcript.copy(), self.locations.copy(), self.places.copy())
 
     def episode(self, end: str) -> Episode:
         scores = [score for _, _, score in self.transcript]
-        rooms = len(set(self.locations))
-        return Episode(scores[-1], max(scores), len(scores) - 1, rooms, end, self.transcript)
+        counts = scores[-1], max(scores), len(scores) - 1, len(set(self.locations))
+        return Episode(*counts, end, self.transcript, self.locations, self.places)
 
 
 _Bookmarks = OrderedDict[tuple[str, ...], tuple[Bookmark, _Progress, Observation]]
@@ -124,11 +126,29 @@ class Actor:
         """Each game's latest step, and the finder's counts."""
         return [game.last for game in self.games], self._finder.stats()
 
-    def step(self, orders: Sequence[Order]) -> tuple[list[Step], dict[str, int]]:
-        for game, order in zip(self.games, orders, strict=True):
-            game.step(order)
-        return self.report()
-
     def state_dict(self) -> dict[str, Any]:
         games = [game.state_dict() for game in self.games]
         return {"finder": self._finder.state_dict(), "games": games}
+
+
+class Troupe:
+    """An actor for each of the stories that one process plays. Their games stand end to end."""
+
+    def __init__(self, specs: Sequence[ActorSpec]) -> None:
+        self._actors = [*map(Actor, specs)]
+
+    def report(self) -> tuple[list[Step], Counter[str]]:
+        steps: list[Step] = []
+        counts: Counter[str] = Counter()
+        for own, finder in map(Actor.report, self._actors):
+            steps += own
+            counts.update(finder)
+        return steps, counts
+
+    def step(self, orders: Sequence[Order]) -> tuple[list[Step], Counter[str]]:
+        for game, order in zip((g for a in self._actors for g in a.games), orders, strict=True):
+            game.step(order)
+        return self.report()
+
+    def state_dict(self) -> list[dict[str, Any]]:
+        return [actor.state_dict() for actor in self._actors]

@@ -80,6 +80,10 @@ class Steps(NamedTuple):
         return Steps(self.played + 1, self.counted + valid, 0 if valid else self.invalid + 1)
 
 
+Places = dict[int, tuple[str, tuple[tuple[str, str], ...]]]
+"""By LoG location: the room's name, and each direction with the name of where it leads."""
+
+
 class Episode(NamedTuple):
     score: int
     max_score: int
@@ -87,6 +91,8 @@ class Episode(NamedTuple):
     rooms: int  # distinct LoG locations
     end: str  # "game_over", "step_limit", "invalid", "fault" or "restart"
     transcript: list[tuple[str, str, int]]  # command, reply and score; the first has no command
+    locations: Sequence[int] = ()  # LoG's, after each of those
+    places: Places | None = None
 
 
 class Step(NamedTuple):

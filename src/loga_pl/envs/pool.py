@@ -4,8 +4,8 @@ import logging
 import weakref
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
-from typing import Any
+from itertools import cycle, pairwise
+from typing import Any, NamedTuple
 
 from loga_pl.envs.actor import ActorSpec
 from loga_pl.envs.experience import Order, Step
@@ -23,32 +23,39 @@ def _close(actors: Sequence[LocalActor | RemoteActor]) -> None:
         actor.close()
 
 
-class ActorPool:
-    """Alternate `receive` and `send`, starting with `receive`.
+class Cast(NamedTuple):
+    """The games of one story."""
 
-    With no workers one actor plays in this process, exactly as one worker would. A saved `state`
-    may come from another number of games or workers.
+    settings: Mapping[str, Any]  # TextGameEnv's arguments
+    seeds: Sequence[int]  # one for each game
+    state: Mapping[str, Any] | None = None  # it may come from another number of games or workers
+
+
+class ActorPool:
+    """Alternate `receive` and `send`, starting with `receive`. The casts' games stand end to end.
+
+    With no workers the games are played in this process, exactly as one worker would.
     """
 
-    def __init__(
-        self,
-        settings: Mapping[str, Any],
-        seeds: Sequence[int],
-        workers: int,
-        state: Mapping[str, Any] | None = None,
-    ) -> None:
-        self.settings = settings
-        self.games, count = len(seeds), max(workers, 1)
-        bounds = [len(seeds) * i // count for i in range(count + 1)]
+    def __init__(self, casts: Sequence[Cast], workers: int) -> None:
+        self.games, count = sum(len(cast.seeds) for cast in casts), max(workers, 1)
+        bounds = [self.games * i // count for i in range(count + 1)]
         self._shares = [slice(*pair) for pair in pairwise(bounds)]
-        finders, games = (state["finders"], state["games"]) if state else ([None], [])
-        self._specs = [
-            ActorSpec(settings, seeds[share], finders[i % len(finders)], games[share])
-            for i, share in enumerate(self._shares)
-        ]
-        self.replaced: int = state["replaced"] if state else 0
-        self.actors = [(RemoteActor if workers else LocalActor)(spec) for spec in self._specs]
-        self._state: dict[str, Any] | None = None  # as last saved, if no game has moved since
+        # For each process, by cast.
+        self._specs: list[dict[int, ActorSpec]] = [{} for _ in range(count)]
+        self._casts, first = len(casts), 0
+        for number, (settings, seeds, state) in enumerate(casts):
+            finders, games = (state["finders"], state["games"]) if state else ([None], [])
+            finder = cycle(finders)
+            for specs, share in zip(self._specs, self._shares, strict=True):
+                own = slice(max(0, share.start - first), max(0, share.stop - first))
+                if seeds[own]:
+                    specs[number] = ActorSpec(settings, seeds[own], next(finder), games[own])
+            first += len(seeds)
+        self.replaced: int = sum(cast.state["replaced"] for cast in casts if cast.state)
+        kind = RemoteActor if workers else LocalActor
+        self.actors = [kind([*specs.values()]) for specs in self._specs]
+        self._state: list[dict[str, Any]] | None = None  # as last saved, if no game has moved since
         self.close = weakref.finalize(self, _close, self.actors)
         self._reports: list[Any] = [None] * count
         for actor in self.actors:
@@ -59,8 +66,11 @@ class ActorPool:
         self.actors[i].close()
         self.replaced += 1
         log.warning("An actor died and is being replaced. Its unfinished episodes are dropped.")
-        seeds = [stable_hash(f"{seed} {self.replaced}") for seed in self._specs[i].seeds]
-        self.actors[i] = RemoteActor(self._specs[i]._replace(seeds=seeds, games=()))
+        specs = [
+            spec._replace(seeds=[stable_hash(f"{s} {self.replaced}") for s in spec.seeds], games=())
+            for spec in self._specs[i].values()
+        ]
+        self.actors[i] = RemoteActor(specs)
         self.actors[i].ask("report")
         self._reports[i] = None
 
@@ -95,17 +105,22 @@ class ActorPool:
         for actor, share in zip(self.actors, self._shares, strict=True):
             actor.ask("step", orders[share])
 
-    def state_dict(self) -> dict[str, Any]:
-        """The state once the steps under way are done. `receive` still returns those steps.
+    def state_dict(self) -> list[dict[str, Any]]:
+        """Each cast's state once the steps under way are done. `receive` still returns those steps.
 
         It can be asked for again after `close`.
         """
         self._state = self._state or self._save()
         return self._state
 
-    def _save(self) -> dict[str, Any]:
-        states = [self._finish(i, then="state_dict") for i in range(len(self.actors))]
-        finders = [state["finder"] for state in states]
-        self._specs = [p._replace(finder=f) for p, f in zip(self._specs, finders, strict=True)]
-        games = [game for state in states for game in state["games"]]
-        return {"finders": finders, "games": games, "replaced": self.replaced}
+    def _save(self) -> list[dict[str, Any]]:
+        casts: list[dict[str, Any]] = [
+            {"finders": [], "games": [], "replaced": 0} for _ in range(self._casts)
+        ]
+        for i, specs in enumerate(self._specs):
+            for number, state in zip(specs, self._finish(i, then="state_dict"), strict=True):
+                specs[number] = specs[number]._replace(finder=state["finder"])
+                casts[number]["finders"].append(state["finder"])
+                casts[number]["games"] += state["games"]
+        casts[0]["replaced"] = self.replaced
+        return casts

@@ -13,7 +13,7 @@ COUNTERS = 1 << 18  # lines share counters by hash, which bounds the memory
 
 
 class Bonus(Stateful):
-    """Each rank has one, which sees every transition of that rank's games in order."""
+    """Each rank has one for each story, which sees every transition of those games in order."""
 
     def start_episode(self, game: int, observation: Observation) -> None:
         """Game number `game` has begun a new episode, whose first transition starts here."""

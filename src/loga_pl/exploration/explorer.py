@@ -36,6 +36,12 @@ class Explorer(Stateful):
     exploring_episodes = False
     """Whether episodes are given up half way, so that their mean score says little."""
 
+    @property
+    def needs_one_story(self) -> bool:
+        """Each story of a run gets a copy, and only the first would be asked for these."""
+        names = ("collect", "examples", "final_examples")
+        return any(getattr(type(self), name) is not getattr(Explorer, name) for name in names)
+
     def start(self, context: Context) -> None:
         """Called at the start of each `fit`, before any saved state is loaded."""
         self.context = context

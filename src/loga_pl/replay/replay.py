@@ -55,6 +55,14 @@ class ReplaySettings:
             raise UserError(f"data.replay.best_rule is ties or above_mean, not {self.best_rule!r}.")
 
 
+def weighed(
+    segments: Sequence[Segment], odds: np.ndarray, ids: np.ndarray, exponent: float
+) -> Sample:
+    """With importance weights: (N P(i))^-beta, over the largest in the batch."""
+    weights = (np.fmin.reduce(odds) / odds) ** exponent
+    return Sample(segments, np.where(np.isnan(odds), 1, weights), ids)
+
+
 class Replay:
     def __init__(
         self, settings: ReplaySettings, hash_count: int, extra_fields: Sequence[str] = ()
@@ -119,16 +127,21 @@ class Replay:
 
     def sample(self, size: int, rng: np.random.Generator) -> Sample:
         """Up to `size` segments, the recent ones first."""
-        from_best = min(int(size * self.settings.best_fraction), self.best.size)
+        drawn = self.draw(size, int(size * self.settings.best_fraction), rng)
+        return weighed(*drawn, self.settings.importance_exponent)
+
+    def draw(
+        self, size: int, from_best: int, rng: np.random.Generator
+    ) -> tuple[list[Segment], np.ndarray, np.ndarray]:
+        """The segments; how many times likelier each was than in a uniform draw; and their ids."""
+        from_best = min(from_best, self.best.size)
         from_recent = min(size - from_best, self.recent.size)
-        weights = np.ones(from_recent + from_best)
+        odds = np.full(from_recent + from_best, np.nan)  # of those that have no priority
         if self.priorities is None:
             recent = rng.choice(self.recent.size, from_recent, replace=False)
         else:
             recent = self.priorities.find(rng.random(from_recent))
-            drawn = self.priorities[recent]
-            # (N P(i))^-beta, over the largest in the batch.
-            weights[:from_recent] = (drawn.min() / drawn) ** self.settings.importance_exponent
+            odds[:from_recent] = self.priorities[recent] * self.recent.size / self.priorities.total
         best = rng.choice(self.best.size, from_best, replace=False)
         segments: list[Segment] = []
         for ring, slots in ((self.recent, recent), (self.best, best)):
@@ -136,7 +149,7 @@ class Replay:
             transitions = iter(self.codec.decode(rows))
             segments += [tuple(islice(transitions, length)) for length in lengths.tolist()]
         ids = np.concatenate([self.recent.ids(recent), np.full(from_best, NO_ID)])
-        return Sample(segments, weights, ids)
+        return segments, odds, ids
 
     def update_priorities(self, ids: np.ndarray, td_errors: np.ndarray) -> None:
         """Set the priorities of the transitions with these ids. Any that have left are skipped."""

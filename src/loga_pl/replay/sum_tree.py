@@ -9,6 +9,10 @@ class SumTree:
         self._first_leaf = 1 << self._depth
         self._sums = np.zeros(2 * self._first_leaf)  # node i's children are 2i and 2i + 1
 
+    @property
+    def total(self) -> float:
+        return float(self._sums[1])
+
     def __getitem__(self, slots: np.ndarray) -> np.ndarray:
         priorities: np.ndarray = self._sums[slots + self._first_leaf]
         return priorities
@@ -23,7 +27,7 @@ class SumTree:
 
     def find(self, fractions: np.ndarray) -> np.ndarray:
         """For each fraction in [0, 1), the slot at which the running total passes it."""
-        mass = fractions * self._sums[1]
+        mass = fractions * self.total
         nodes = np.ones(len(mass), np.int64)
         for _ in range(self._depth):
             left = self._sums[2 * nodes]

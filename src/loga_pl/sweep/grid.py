@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+MOST_RUNS = 10_000
+
 
 @dataclass
 class Grid:

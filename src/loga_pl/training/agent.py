@@ -27,7 +27,7 @@ class Agent:
     def __init__(self, ckpt_path: str | Path, seed: int = 0) -> None:
         checkpoint = read_checkpoint(ckpt_path)
         self.config = stored_config(checkpoint)
-        self._story: str = checkpoint[KEY]["story"]
+        self._story: str = checkpoint[KEY]["stories"][0]["checksum"]
         self.state_hash: StateHash | None = _part(StateHash, self.config["data"]["state_hash"])
         self._fields = _part(ObservationBuilder, self.config["data"]["fields"])
         self.module: Algorithm = Algorithm.from_checkpoint(checkpoint).eval()
@@ -44,14 +44,19 @@ class Agent:
         return tuple(self._fields.shown) if self._fields else ()
 
     def make_env(self, **changes: Any) -> TextGameEnv:
-        """The environment that the agent was trained in, with any of its arguments changed."""
+        """The environment that the agent was trained in, with any of its arguments changed.
+
+        `game` may be any. Of several in training, it is the first by default.
+        """
         names = ("game", "game_seed", "step_limit", "action_set", "invalid_limit")
         settings = {name: self.config["data"][name] for name in names}
+        if isinstance(settings["game"], list):
+            settings["game"] = settings["game"][0]
         env = TextGameEnv(**settings | changes, state_hash=self.state_hash, fields=self._fields)
-        if env.story.checksum != self._story:
+        if "game" not in changes and env.story.checksum != self._story:
             raise UserError(
-                f"This agent was trained on {settings['game']}, and {env.story.spec} is another "
-                "story file."
+                f"{env.story.spec} is not the story file that this agent was trained on. To play "
+                "it anyway, name it as the game."
             )
         return env
 

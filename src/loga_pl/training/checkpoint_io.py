@@ -27,6 +27,7 @@ class RunCheckpoints(CheckpointIO):
         inner = trainer.strategy.checkpoint_io
         self._inner: CheckpointIO = inner._inner if isinstance(inner, RunCheckpoints) else inner
         self._trainer, self._run, self._trained = trainer, run, trained
+        self._loaded: dict[str, Any] = {}  # the stamp of any weights that `validate` has loaded
         self._data_key = type(lightning.setting(trainer, "datamodule")).__qualname__
 
     def _is_ours(self, path: Any) -> bool:
@@ -35,7 +36,10 @@ class RunCheckpoints(CheckpointIO):
     def save_checkpoint(
         self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None
     ) -> None:
-        stamped = {**checkpoint, KEY: self._trained.stamp() | checkpoint.get(KEY, {})}
+        stamped = {
+            **checkpoint,
+            KEY: self._trained.stamp() | self._loaded | checkpoint.get(KEY, {}),
+        }
         experience = stamped.pop(self._data_key, None)
         if experience and stamped.get("optimizer_states"):  # or else it is for the weights alone
             stamped[DATA] = experience
@@ -60,7 +64,7 @@ class RunCheckpoints(CheckpointIO):
                 checkpoint[self._data_key] = checkpoint.pop(DATA)
         else:
             self._run.check_weights(checkpoint, path)
-            self._run.changes, self._run.code = checkpoint[KEY]["changes"], checkpoint[KEY]["code"]
+            self._loaded = {k: v for k, v in checkpoint[KEY].items() if k != "score"}
             checkpoint.pop(DATA, None)
         self._require_same_parts(checkpoint["state_dict"], path)
         return checkpoint

@@ -1,6 +1,6 @@
 """Play rounds of the games: the policy weighs the actions, and the explorer gives the orders."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -8,8 +8,8 @@ import numpy as np
 
 from loga_pl.envs.experience import Episode, Observation, Order, Step, Transition
 from loga_pl.envs.pool import ActorPool
-from loga_pl.exploration import Bonus, Explorer
 from loga_pl.exploration.policy import entropy
+from loga_pl.training.shares import Share
 
 # `Algorithm.explore`: each action's probability, and each transition's intrinsic reward.
 Policy = Callable[
@@ -21,7 +21,9 @@ Policy = Callable[
 class Statistics:
     """What one rank has played and measured since it was last asked."""
 
+    stories: Sequence[int]  # of each game
     steps: list[int] = field(default_factory=list)  # game steps before each update
+    story_steps: Counter[int] = field(default_factory=Counter)  # the same, by story
     transitions: int = 0  # those of them that `sums` cover: all but an explorer's returns
     episodes: list[tuple[int, int, Episode]] = field(default_factory=list)  # update, game, episode
     sums: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
@@ -36,11 +38,13 @@ class Collector:
     changes a result. `play` has none.
     """
 
-    def __init__(
-        self, pool: ActorPool, policy: Policy, explorer: Explorer, bonuses: Mapping[str, Bonus]
-    ) -> None:
-        self.pool, self.explorer, self.bonuses = pool, explorer, bonuses
-        self._policy, self._statistics = policy, Statistics()
+    def __init__(self, pool: ActorPool, policy: Policy, shares: Sequence[Share]) -> None:
+        self.pool, self.shares, self._policy = pool, shares, policy
+        self.explorer = shares[0].explorer
+        """It sets the pace. One that does more than that is the only one."""
+        self.owners = [(share, number) for share in shares for number in range(share.games)]
+        """For each game, its share and its number in that."""
+        self._statistics = Statistics([share.story for share, _ in self.owners])
         self.latest, self._finder_counts = pool.receive()
 
     def collect(self, update: int, store: Callable[[Sequence[Step]], None]) -> None:
@@ -69,9 +73,10 @@ class Collector:
         observations = [step.observation for step in steps]
         moved = {game: step.transition for game, step in enumerate(steps) if step.transition}
         policies, curiosity = self._policy(observations, list(moved.values()))
-        for game, step in enumerate(steps):
-            self.explorer.observe(game, step)
-        self.pool.send(list(map(self.explorer.act, range(len(steps)), observations, policies)))
+        for (share, game), step in zip(self.owners, steps, strict=True):
+            share.explorer.observe(game, step)
+        choices = zip(self.owners, observations, policies, strict=True)
+        self.pool.send([share.explorer.act(game, seen, p) for (share, game), seen, p in choices])
         bonuses = dict(zip(moved, curiosity.tolist(), strict=True))
         for game, bonus in bonuses.items():
             self._statistics.sums["curiosity"] += bonus
@@ -85,6 +90,7 @@ class Collector:
             if (transition := step.transition) is None:
                 continue
             statistics.transitions += 1
+            statistics.story_steps[statistics.stories[game]] += step.cost
             bonus = curiosity.get(game, 0.0) + self._reward(game, transition, step.first)
             steps[game] = step._replace(transition=transition._replace(bonus=bonus))
             for episode in filter(None, (step.abandoned, step.episode)):
@@ -93,8 +99,8 @@ class Collector:
         return steps
 
     def _reward(self, game: int, transition: Transition, first: bool) -> float:
-        total = 0.0
-        for name, bonus in self.bonuses.items():
+        total, (share, game) = 0.0, self.owners[game]
+        for name, bonus in share.bonuses.items():
             if first:
                 bonus.start_episode(game, transition.before)
             reward = float(bonus.reward(game, transition))
@@ -107,7 +113,7 @@ class Collector:
         return bool(self._statistics.episodes)
 
     def take_statistics(self) -> Statistics:
-        statistics, self._statistics = self._statistics, Statistics()
+        statistics, self._statistics = self._statistics, Statistics(self._statistics.stories)
         own = {"replaced": self.pool.replaced, "unspent_steps": self.explorer.credit}
         statistics.counts = {**self._finder_counts, **own}
         statistics.scores = [step.score for step in self.latest]

@@ -15,11 +15,12 @@ from torch.optim.lr_scheduler import LRScheduler
 
 from loga_pl import specs
 from loga_pl.algorithms import Algorithm, base
-from loga_pl.config_files import flatten, read_config, read_configs
+from loga_pl.config_files import flatten, read_config
 from loga_pl.errors import UserError, did_you_mean
 from loga_pl.seeds import default_seed, seeded
 from loga_pl.training import data as data_module
 from loga_pl.training.data import GameData
+from loga_pl.training.transfer import load_weights, read_new_run
 
 DEFAULT_MODEL = "loga_pl.LoGModule"
 SPEC_KEYS = ("class_path", "init_args", "dict_kwargs")
@@ -53,7 +54,7 @@ def _plain_layer(layer: Mapping[str, Any]) -> dict[str, Any]:
 
 def _forgiving(name: str, value: Any) -> Any:
     """A class's arguments may stand beside its `class_path`, and the game 905 is no number."""
-    if name == "data.game" and isinstance(value, int):
+    if name in ("data.game", "data.validation.games") and isinstance(value, int):
         return str(value)
     if isinstance(value, list):
         return [_forgiving(name, item) for item in value]
@@ -97,6 +98,11 @@ class ConfigParser(LightningArgumentParser):
         self.add_argument("--agent", type=str, default="log", help="Its name in reports.")
         self.add_argument("--recipe", type=str, default="default", help="Its name in reports.")
         self.add_argument(
+            "--init_from",
+            type=str | None,
+            help="A checkpoint whose weights and settings a new run starts from.",
+        )
+        self.add_argument(
             "--save_every", type=float, default=120.0, help="Seconds between checkpoints."
         )
 
@@ -125,12 +131,17 @@ class ConfigParser(LightningArgumentParser):
 
 
 def build_pair(
-    settings: Mapping[str, Any], model_class: type[Algorithm], record: Sequence[str]
+    settings: Mapping[str, Any], model_class: type[Algorithm], record: Sequence[str], starts: bool
 ) -> tuple[Algorithm, GameData]:
-    """`record` names the settings outside both that the run's record should keep."""
+    """`record` names the settings outside both that the run's record should keep.
+
+    Only a run that `starts` reads `init_from`. Later that file may be gone.
+    """
     data = GameData.from_settings(settings, record={name: settings[name] for name in record})
     model = model_class.from_settings(settings, data.hash_count)
     data.require_fit_for(model)
+    if starts and settings["init_from"]:
+        load_weights(model, data, settings["init_from"])
     return model, data
 
 
@@ -145,13 +156,12 @@ def from_config(*configs: str | os.PathLike[str], **settings: Any) -> tuple[Any,
     data = dict(settings.get("data", {}))
     if "updates_per_epoch" in data:
         settings |= {"trainer.val_check_interval": data.pop("updates_per_epoch"), "data": data}
-    layers = Layers(
-        [*read_configs([os.fspath(name) for name in configs]), specs.describe(settings)]
-    )
+    names, top = [os.fspath(name) for name in configs], specs.describe(settings)
+    layers = Layers([*read_new_run(names, top.get("init_from")), top])
     parser = ConfigParser()
     parser.add_argument("--config", action="config")
     parser.add_argument("--seed_everything", type=int, default=default_seed())
     parser.add_run_arguments(layers.model_class)
     chosen = parser.settings(parser.parse_args(layers.arguments), layers.model_class)
     with seeded(chosen["seed_everything"]):
-        return build_pair(chosen, layers.model_class, ("agent", "recipe"))
+        return build_pair(chosen, layers.model_class, ("agent", "recipe"), starts=True)

@@ -1,8 +1,8 @@
-"""The DataModule: which game is played and how."""
+"""The DataModule: which games are played and how."""
 
 import warnings
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any, Literal, Self, TypeVar
 
 from pytorch_lightning import LightningDataModule, Trainer
@@ -14,8 +14,9 @@ from loga_pl.envs.text_game import check_env_settings, extra_fields
 from loga_pl.errors import UserError, require_within
 from loga_pl.exploration import Bonus, Explorer, Frontier
 from loga_pl.exploration.frontier.settings import FrontierSettings
-from loga_pl.games.catalog import find_game
+from loga_pl.games.catalog import Story
 from loga_pl.games.finder import ActionSet
+from loga_pl.games.sets import find_games, spec_of
 from loga_pl.replay.replay import ReplaySettings
 from loga_pl.seeds import default_seed
 from loga_pl.state import ObservationBuilder, StateHash
@@ -41,16 +42,18 @@ LINKED = ("seed", "updates_per_epoch", "record")
 
 
 class GameData(LightningDataModule):
-    """The game, its actors and the replay. The defaults are those of `loga-pl fit`.
+    """The games, their actors and the replay. The defaults are those of `loga-pl fit`.
 
     Args:
-        game: A suite game's name, `tidemill` (bundled), or the path of a story file.
+        game: A suite game's name, `tidemill` (bundled), or the path of a story file. Or a list
+            of those, or a set: `paper6`, `jericho33` or `all`.
         game_seed: null for the game's standard seed, an integer, or `random` for one an episode.
         step_limit: Steps after which an episode is cut off.
         action_set: `default` matches Jericho's valid actions; `extended` and `full` offer more.
         state_hash: What stands in for the hidden state; null for nothing.
         fields: What adds further named texts to each observation.
-        num_envs: Games on each device. Each takes one step before each update.
+        num_envs: Episodes in play on each device, each of which takes one step before each update.
+            It is rounded up so that every game has as many.
         batch_size: Transitions in each update, on each device.
         frontier: The settings of the return-then-explore explorer, which switch it on.
         explorer: Any other explorer; null draws from the policy, from the start of the game.
@@ -72,7 +75,7 @@ class GameData(LightningDataModule):
 
     def __init__(
         self,
-        game: str = "tidemill",
+        game: str | list[str] = "tidemill",
         game_seed: int | Literal["random"] | None = None,
         step_limit: int = 100,
         action_set: ActionSet = "default",
@@ -124,10 +127,13 @@ class GameData(LightningDataModule):
         if frontier and invalid_limit:
             raise UserError("data.frontier plans by the number of steps, so has no invalid_limit.")
         self.explorer = Frontier(**asdict(frontier)) if frontier else explorer or Explorer()
-        self.story = find_game(game)
+        self.stories = self.validation_stories = find_games(game)
+        if self.validation.games is not None:
+            self.validation_stories = find_games(self.validation.games)
+            self.validation = replace(self.validation, games=spec_of(self.validation_stories))
+        _require_distinct([*self.stories, *self.validation_stories])
         check_env_settings(game_seed, step_limit, action_set, invalid_limit)
         self.env_settings: dict[str, Any] = {
-            "game": self.story.spec,
             "game_seed": game_seed,
             "step_limit": step_limit,
             "action_set": action_set,
@@ -136,12 +142,18 @@ class GameData(LightningDataModule):
             "invalid_limit": invalid_limit,
         }
         self.stream_settings = StreamSettings(
-            *(self.env_settings, num_envs, batch_size, updates_per_epoch),
-            *(replay, self.explorer, bonus, rollout_steps),
+            env=self.env_settings,
+            stories=[story.spec for story in self.stories],
+            num_envs=num_envs,
+            batch_size=batch_size,
+            updates_per_epoch=updates_per_epoch,
+            replay=replay,
+            explorer=self.explorer,
+            bonus=bonus,
+            rollout_steps=rollout_steps,
         )
         self.hash_count = self.stream_settings.hash_count
         self.is_oracle = any(part and part.oracle for part in (state_hash, fields))
-        self.steps_an_update = num_envs * (rollout_steps or self.explorer.pace)  # on each device
         self.workers, self.threads, self.record = workers, threads, dict(record or {})
         others = {
             **{"num_envs": num_envs, "batch_size": batch_size, "rollout_steps": rollout_steps},
@@ -149,14 +161,18 @@ class GameData(LightningDataModule):
             **{"explorer": explorer, "bonus": bonus, "workers": workers, "threads": threads},
             **{"seed": self.seed, "updates_per_epoch": updates_per_epoch},
         }
-        self.save_hyperparameters(specs.describe(self.env_settings | others))
+        self.save_hyperparameters(
+            specs.describe({"game": spec_of(self.stories), **self.env_settings, **others})
+        )
         self._begin_run(updates=0)
         self._threads_before = current_threads()
         self._to_save: Experience | None = None  # another's, in a `validate` after its `fit`
 
     def _begin_run(self, updates: int) -> None:
         self.experience = Experience(self.stream_settings)
-        self.recorder = Recorder(self.experience, History(updates))
+        self.recorder = Recorder(
+            self.experience, History(self.stories, self.env_settings["step_limit"], updates)
+        )
         self.finish = FinalImitation(self.experience, self.recorder)
 
     @classmethod
@@ -181,13 +197,25 @@ class GameData(LightningDataModule):
         """The game steps that training has taken, over all ranks."""
         return self.recorder.history.env_steps + (self.finish.env_steps or 0)
 
+    def steps_an_update(self, ranks: int) -> int:
+        """The game steps before each update, over all ranks."""
+        settings = self.stream_settings
+        each = settings.rollout_steps or self.explorer.pace
+        return settings.allotment(ranks).games * ranks * each
+
     def setup(self, stage: str) -> None:
         """Add what any Trainer needs to run this data: four callbacks and a `CheckpointIO`."""
         trainer, model = self._attached()
         if self.hparams != self.hparams_initial:
             raise UserError("GameData's settings are fixed when it is built. Build another.")
         settings = self.stream_settings
-        self.machine = Machine.of(trainer, settings.games, self.workers, self.threads)
+        if stage == "fit" and self.stories[1:] and self.explorer.needs_one_story:
+            raise UserError(
+                f"The explorer {type(self.explorer).__name__} plans within one game, and data.game "
+                "names several. Train on each in a run of its own, or set data.frontier to null."
+            )
+        games = settings.allotment(trainer.world_size).games
+        self.machine = Machine.of(trainer, games, self.workers, self.threads)
         self._threads_before = current_threads()
         set_threads(self.machine.threads, self.machine.torch_threads)
         length = lightning.epoch_length(trainer, settings.updates_per_epoch)
@@ -214,7 +242,7 @@ class GameData(LightningDataModule):
         if lost := specs.not_saved(settings):
             warnings.warn(f"Checkpoints cannot hold {lost[0]}: {specs.ADVICE}", stacklevel=2)
         accelerator = trainer.strategy.root_device.type
-        self.run = Run(settings, self.story, accelerator, self._seed_was_given)
+        self.run = Run(settings, self.stories, accelerator, self._seed_was_given, model.origin)
 
     def _attached(self) -> tuple[Trainer, Algorithm]:
         assert self.trainer is not None
@@ -245,7 +273,8 @@ class GameData(LightningDataModule):
         return self.experience.start(trainer, self.machine, self.run.seed, updates, self.budget)
 
     def val_dataloader(self) -> Validation:
-        return Validation(self._attached()[0], self.env_settings, self.validation, self.run.seed)
+        playing = (self.env_settings, self.validation_stories, self.validation, self.run.seed)
+        return Validation(self._attached()[0], *playing)
 
     def state_dict(self) -> dict[str, Any]:
         return self._to_save.state_dict() if self._to_save else {}
@@ -254,12 +283,23 @@ class GameData(LightningDataModule):
         self.experience.load_state_dict(state_dict)
 
     def teardown(self, stage: str) -> None:
+        if stage == "fit" and self.experience.module and self.recorder.history.updates:
+            self.experience.module.note_origin(
+                self.run.stamp(), self.recorder.history.updates, None
+            )
         self.experience.rest()
         set_threads(*self._threads_before)
 
     def on_exception(self, exception: BaseException) -> None:
         self.experience.abandon()
         set_threads(*self._threads_before)
+
+
+def _require_distinct(stories: Sequence[Story]) -> None:
+    checksums: dict[str, str] = {}
+    for story in stories:
+        if checksums.setdefault(story.name, story.checksum) != story.checksum:
+            raise UserError(f"Two different story files are named {story.name}. Rename one.")
 
 
 def _earlier_fit(trainer: Trainer, model: Algorithm) -> tuple[Run | None, Experience | None]:

@@ -1,11 +1,14 @@
 """One rank's stream of experience over a run's life: started, saved, restored and put to rest."""
 
+import copy
 import logging
 import random
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,16 +17,18 @@ from pytorch_lightning import Trainer
 from loga_pl.algorithms import Algorithm, OnPolicy
 from loga_pl.checkpoint import pack, unpack
 from loga_pl.envs.experience import Observation, Transition
-from loga_pl.envs.pool import ActorPool
+from loga_pl.envs.pool import ActorPool, Cast
 from loga_pl.envs.text_game import extra_fields
 from loga_pl.exploration import Bonus, Explorer
 from loga_pl.exploration.explorer import Context
 from loga_pl.hashing import stable_hash
+from loga_pl.replay.mixed import MixedReplay
 from loga_pl.replay.replay import Replay, ReplaySettings
 from loga_pl.training.collector import Collector
 from loga_pl.training.machine import Machine
 from loga_pl.training.ranks import gather, gather_on_rank_zero
 from loga_pl.training.rollouts import RolloutStream
+from loga_pl.training.shares import Allotment, Share
 from loga_pl.training.stream import ReplayStream, Stream
 
 log = logging.getLogger(__name__)
@@ -31,8 +36,9 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class StreamSettings:
-    env: Mapping[str, Any]  # `TextGameEnv`'s arguments
-    games: int
+    env: Mapping[str, Any]  # `TextGameEnv`'s arguments, less the game
+    stories: Sequence[str]
+    num_envs: int
     batch_size: int
     updates_per_epoch: int
     replay: ReplaySettings
@@ -40,9 +46,36 @@ class StreamSettings:
     bonus: Bonus | None
     rollout_steps: int | None
 
+    def allotment(self, ranks: int) -> Allotment:
+        return Allotment(len(self.stories), self.num_envs, ranks)
+
+    def env_of(self, story: int) -> dict[str, Any]:
+        return {**self.env, "game": self.stories[story]}
+
     @property
     def hash_count(self) -> int:
         return int(self.env["state_hash"].size) if self.env["state_hash"] else 0
+
+
+class _Inheritance(NamedTuple):
+    """What one share goes on from. See `Explorer.restore`."""
+
+    states: list[dict[str, Any]]
+    is_copy: bool
+
+    @property
+    def pool(self) -> dict[str, Any] | None:
+        afresh = {"games": [], "replaced": 0} if self.is_copy else {}
+        return self.states[0]["pool"] | afresh if self.states else None
+
+
+def _inheritance(
+    saved: Sequence[Mapping[str, Any]], story: int, ranks: Sequence[int], rank: int
+) -> _Inheritance:
+    """If fewer `ranks` play the story than before, each takes in several; if more, a copy."""
+    old = [share for each in saved for share in each["shares"] if share["story"] == story]
+    place = ranks.index(rank)
+    return _Inheritance(unpack(old and old[place % len(old) :: len(ranks)]), place >= len(old))
 
 
 class Experience:
@@ -62,12 +95,19 @@ class Experience:
         settings, rank, module = self._settings, trainer.global_rank, trainer.lightning_module
         assert isinstance(module, Algorithm)
         self._device, self.module = machine.device, module
-        self._layout = {**machine.layout(), "data.num_envs": settings.games}
-        own, is_copy = self._states_for(trainer)
+        self._layout = {**machine.layout(), "data.num_envs": settings.num_envs}
+        allotment = settings.allotment(trainer.world_size)
+        saved = self._saved_ranks(trainer)
         name = f"{seed} rank {rank} from {updates}"
         rng = np.random.default_rng(stable_hash(name))
-        seeds = [stable_hash(f"{name} game {game}") for game in range(settings.games)]
-        pool = ActorPool(settings.env, seeds, machine.workers, own[0]["pool"] if own else None)
+        seeds = (stable_hash(f"{name} game {game}") for game in range(allotment.games))
+        shares = self._shares(module, allotment.stories_of(rank))
+        heirs = [_inheritance(saved, s.story, allotment.ranks_of(s.story), rank) for s in shares]
+        casts = [
+            Cast(settings.env_of(share.story), [*islice(seeds, share.games)], heir.pool)
+            for share, heir in zip(shares, heirs, strict=True)
+        ]
+        pool = ActorPool(casts, machine.workers)
 
         @contextmanager
         def acting() -> Iterator[None]:
@@ -79,32 +119,44 @@ class Experience:
             with acting():
                 return module.explore(seen, moved)
 
-        (opening, *_), _ = pool.receive()
-        draws = (rng, stable_hash(f"{name} frontier"))
-        settings.explorer.start(
-            Context(settings.env, settings.games, opening, *draws, budget, rank, gather)
-        )
-        bonuses = module.configure_bonuses() | ({"bonus": settings.bonus} if settings.bonus else {})
-        collector = Collector(pool, policy, settings.explorer, bonuses)
-        shared = (collector, rng, updates, settings.updates_per_epoch)
+        openings, first = pool.receive()[0], 0
+        for share, cast in zip(shares, casts, strict=True):
+            own = (cast.settings, share.games, openings[first])
+            draws = (rng, stable_hash(f"{name} frontier") + share.story)
+            share.explorer.start(Context(*own, *draws, budget, rank, gather))
+            first += share.games
+        shared = (Collector(pool, policy, shares), rng, updates, settings.updates_per_epoch)
         if isinstance(module, OnPolicy) and settings.rollout_steps:
             self.stream = RolloutStream(module, acting, settings.rollout_steps, *shared)
         else:
             fields = extra_fields(settings.env["fields"])
-            replay = Replay(settings.replay, settings.hash_count, fields)
+            parts = [Replay(settings.replay, settings.hash_count, fields) for _ in shares]
+            replay = MixedReplay(parts, [share.games for share in shares])
             self.stream = ReplayStream(replay, settings.batch_size, *shared)
         self._playing = True
-        if own:
-            self.stream.restore(own, is_copy)
-        if own and not is_copy:
-            _set_generators(own[0], self._device)
+        for number, heir in enumerate(heirs if saved else ()):
+            self.stream.restore(number, *heir)
+        if rank < len(saved):
+            generators = unpack({k: v for k, v in saved[rank].items() if k != "shares"})
+            rng.bit_generator.state = generators["rng"]
+            _set_generators(generators, self._device)
         return self.stream
 
-    def _states_for(self, trainer: Trainer) -> tuple[list[dict[str, Any]], bool]:
-        """With fewer ranks than before, each takes in several; with more, a copy of one."""
+    def _shares(self, module: Algorithm, stories: Sequence[int]) -> list[Share]:
+        """The first has the user's own explorer and bonus, and the others have copies."""
+        shares: list[Share] = []
+        for story, games in Counter(stories).items():
+            parts = self._settings.explorer, self._settings.bonus
+            explorer, bonus = copy.deepcopy(parts) if shares else parts
+            bonuses = module.configure_bonuses() | ({"bonus": bonus} if bonus else {})
+            shares.append(Share(story, games, explorer, bonuses))
+        return shares
+
+    def _saved_ranks(self, trainer: Trainer) -> list[dict[str, Any]]:
+        """Each rank's packed state to go on from, if there is any."""
         saved, self._saved = self._saved, None
         if saved is None:  # a further `fit` by the same Trainer goes on from the last
-            return [] if self.stream is None else [unpack(pack(self._own_state()))], False
+            return [] if self.stream is None else [*pack(gather(self._own_state()))]
         changes = [
             f"{name} {saved['layout'][name]} -> {now}"
             for name, now in self._layout.items()
@@ -114,15 +166,12 @@ class Experience:
             log.warning(
                 "This resume keeps the experience but is not bit-exact: %s.", ", ".join(changes)
             )
-        rank, ranks = trainer.global_rank, saved["ranks"]
-        own = [unpack(state) for state in ranks[rank % len(ranks) :: trainer.world_size]]
-        if is_copy := rank >= len(ranks):
-            own[0]["pool"] |= {"games": [], "replaced": 0}
-        return own, is_copy
+        return [*saved["ranks"]]
 
     def _own_state(self) -> dict[str, Any]:
         assert self.stream is not None
-        return self.stream.state_dict() | _generators(self._device)
+        own = {"shares": self.stream.state_dict(), "rng": self.stream.rng.bit_generator.state}
+        return own | _generators(self._device)
 
     def state_dict(self) -> dict[str, Any]:
         """Every rank's state on rank 0, which alone writes it. All must call it together."""

@@ -31,8 +31,10 @@ class ScoreBar(ProgressBar):
     def _status(self, trainer: Trainer) -> str:
         history = game_data(trainer).recorder.history
         parts = [f"{trainer.global_step}/{trainer.max_steps}"]
-        if history.episodes:
-            parts.append("score {final_score:.1f} (max {max_score})".format(**history.scores()))
+        if history.is_scored:
+            one, several = "{final_score:.1f} (max {max_score})", "{final_score:.3f}, normalised"
+            score = several if history.stories[1:] else one
+            parts.append(f"score {score.format(**history.scores())}")
         updates, env_steps, seconds = self._start
         if history.updates > updates:
             elapsed = history.seconds - seconds

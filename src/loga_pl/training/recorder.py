@@ -1,18 +1,15 @@
 """The callback that keeps a run's history, and shows it to callbacks and loggers."""
 
-import textwrap
 import time
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any
 
 from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.loggers import TensorBoardLogger
 from torch import Tensor
 
 from loga_pl.errors import UserError
 from loga_pl.processes import peak_memory
-from loga_pl.training import lightning
+from loga_pl.training import lightning, pages
 from loga_pl.training.experience import Experience
 from loga_pl.training.history import History
 from loga_pl.training.ranks import gather
@@ -72,6 +69,7 @@ class Recorder(Callback):
         self.history.validations[self.history.updates] = figures
         self._show(trainer, figures)
         lightning.show_loggers(trainer, figures, self.history.updates)
+        pages.show_accounts(trainer, self.history)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._refresh(trainer)
@@ -81,6 +79,8 @@ class Recorder(Callback):
         self._clock = None
         if self.history.last_point[0] < self.history.updates:
             self._log_training(trainer, self.history.figures())
+        if not trainer.enable_validation:
+            pages.show_accounts(trainer, self.history)
 
     def _refresh(self, trainer: Trainer) -> None:
         self.collect()
@@ -114,28 +114,16 @@ class Recorder(Callback):
                 history.measure("loss/total" if name == "loss" else name, total, count)
 
     def _log_training(self, trainer: Trainer, figures: Mapping[str, float]) -> None:
-        history = self.history
-        lightning.show_loggers(trainer, figures, history.updates)
-        if history.transcript_shown:
-            return
-        history.transcript_shown = True
-        text = "\n\n".join(
-            f"> {command}  [score {score}]\n{reply}" if command else reply
-            for command, reply, score in history.transcript
-        )
-        for logger in trainer.loggers:
-            if isinstance(logger, TensorBoardLogger):
-                # TensorBoard renders Markdown, in which an indented block stays text.
-                block = textwrap.indent(text, "    ")
-                logger.experiment.add_text("best_episode", block, history.updates)
+        lightning.show_loggers(trainer, figures, self.history.updates)
+        pages.show_best_episodes(trainer, self.history)
 
     def state_dict(self) -> dict[str, Any]:
         self.collect()
-        return {field.name: getattr(self.history, field.name) for field in fields(History)}
+        return self.history.state_dict()
 
     def on_load_checkpoint(
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
     ) -> None:
         """In place of `load_state_dict`, which `validate` calls too."""
         if trainer.state.fn == "fit":
-            self.history = History(**checkpoint["callbacks"][self.state_key])
+            self.history = self.history.restored(checkpoint["callbacks"][self.state_key])

@@ -36,14 +36,14 @@ class RolloutStream(Stream[Rollout]):
                     going.pop(game, None)
             with self._acting():
                 seen = self._module.remember([s.observation for s in collector.latest], memories)
-                decisions = self._module.decide(seen, [self._rng] * len(seen))
+                decisions = self._module.decide(seen, [self.rng] * len(seen))
             steps = collector.play([decision.command for decision in decisions])
             for game, (step, decision) in enumerate(zip(steps, decisions, strict=True)):
                 if (moved := step.transition) is not None:
                     if game not in going:
                         going[game] = Stretch(number, memories[game])
                         stretches.append(going[game])
-                    bonus = moved.bonus + self._replay_rewards([moved]).sum()
+                    bonus = moved.bonus + collector.owners[game][0].replay_reward(moved)
                     going[game].transitions.append(moved._replace(bonus=float(bonus)))
                     going[game].records.append(decision.record)
                 memories[game] = seen[game].memory
@@ -53,10 +53,17 @@ class RolloutStream(Stream[Rollout]):
         collector.close_update(rollout.size)
         return rollout
 
-    def state_dict(self) -> dict[str, Any]:
-        return super().state_dict() | {"memories": self._memories}
+    def _games_of(self, number: int) -> range:
+        first = sum(share.games for share in self.collector.shares[:number])
+        return range(first, first + self.collector.shares[number].games)
 
-    def restore(self, states: Sequence[Mapping[str, Any]], is_copy: bool) -> None:
-        super().restore(states, is_copy)
-        saved = states[0]["memories"][: len(self._memories)]
-        self._memories[: len(saved)] = saved
+    def state_dict(self) -> list[dict[str, Any]]:
+        return [
+            state | {"memories": [self._memories[game] for game in self._games_of(number)]}
+            for number, state in enumerate(super().state_dict())
+        ]
+
+    def restore(self, number: int, states: Sequence[Mapping[str, Any]], is_copy: bool) -> None:
+        super().restore(number, states, is_copy)
+        for game, memory in zip(self._games_of(number), states[0]["memories"], strict=False):
+            self._memories[game] = memory

@@ -1,13 +1,13 @@
-"""What a run is: its settings and its story, and how far they may differ from a checkpoint's."""
+"""What a run is: its settings and its stories, and how far they may differ from a checkpoint's."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from loga_pl.checkpoint import DATA, FORMAT, KEY, stored_config
+from loga_pl.checkpoint import DATA, FORMAT, KEY, Origin, stored_config
 from loga_pl.config_files import MODIFIED, flatten, shapes_results, shipped
 from loga_pl.errors import UserError
 from loga_pl.games.catalog import Story
@@ -22,15 +22,36 @@ FIXED_BY_RUN = (
 )  # fmt: skip
 
 
+def require_same(
+    settings: Mapping[str, Any], stored: Mapping[str, Any], fixed: Iterable[str], path: str | Path
+) -> None:
+    was, now = flatten(stored), flatten(settings)
+    for name in [*was, *now]:
+        if name.startswith(tuple(fixed)) and was.get(name) != now.get(name):
+            raise UserError(
+                f"{name} is {json.dumps(was.get(name))} in {path}, and cannot be changed to "
+                f"{json.dumps(now.get(name))}."
+            )
+
+
 class Run:
     def __init__(
-        self, settings: dict[str, Any], story: Story, accelerator: str, seed_was_given: bool
+        self,
+        settings: dict[str, Any],
+        stories: Sequence[Story],
+        accelerator: str,
+        seed_was_given: bool,
+        origin: Origin | None,
     ) -> None:
-        self._accelerator = accelerator
-        self.settings, self.story, self._seed_was_given = settings, story, seed_was_given
+        self._accelerator, self._seed_was_given = accelerator, seed_was_given
+        self.settings, self.stories = settings, stories
+        self._start_from(origin)
         self.changes: list[str] = []  # to what it learns, in any resume
         self.changed_now: list[str] = []  # the names of those in this one
         self.code = [code_version()]  # each version that has trained it
+
+    def _start_from(self, origin: Origin | None) -> None:
+        self.origin, self.settings["init_from"] = origin, origin and origin["checkpoint"]
 
     @property
     def seed(self) -> int:
@@ -40,52 +61,54 @@ class Run:
         """For a further `fit` by the same Trainer."""
         self.changes, self.code = earlier.changes, earlier.code
         self.settings["seed_everything"] = earlier.seed
+        self._start_from(earlier.origin)
 
     def stamp(self) -> dict[str, Any]:
         """What every checkpoint of the run carries."""
         return {
             "format": FORMAT,
             "config": yaml.safe_dump(self.settings, sort_keys=False),
-            "story": self.story.checksum,
-            "fingerprint": self.story.fingerprint,
+            "stories": [
+                {"name": story.name, "checksum": story.checksum, "fingerprint": story.fingerprint}
+                for story in self.stories
+            ],
+            "origin": self.origin,
             "changes": self.changes,
             "code": self.code,
             "accelerator": self._accelerator,
         }
 
     def check_weights(self, checkpoint: Mapping[str, Any], path: str | Path) -> None:
-        """Refuse weights that were trained for another story or another network."""
-        was = flatten(stored_config(checkpoint))
-        if self.story.checksum != checkpoint[KEY]["story"]:
-            raise UserError(
-                f"data.game: {path} was trained on {was['data.game']}, and {self.story.spec} is "
-                "another story file."
-            )
-        self._require_same(was, FIXED_BY_WEIGHTS, path)
+        """Refuse weights that were trained for another network."""
+        require_same(self.settings, stored_config(checkpoint), FIXED_BY_WEIGHTS, path)
 
-    def _require_same(self, was: Mapping[str, Any], fixed: Iterable[str], path: str | Path) -> None:
-        now = flatten(self.settings)
-        for name in [*was, *now]:
-            if name.startswith(tuple(fixed)) and was.get(name) != now.get(name):
+    def _require_same_stories(self, checkpoint: Mapping[str, Any], path: str | Path) -> None:
+        stored = checkpoint[KEY]["stories"]
+        if [each["checksum"] for each in stored] != [story.checksum for story in self.stories]:
+            raise UserError(
+                f"data.game: {path} was trained on {stored_config(checkpoint)['data']['game']}, "
+                "and a resume needs the same story files in the same order, not "
+                f"{self.settings['data']['game']}. To start a new run from its weights, use "
+                "--init_from."
+            )
+        for story, was in zip(self.stories, stored, strict=True):
+            if was["fingerprint"] not in (None, story.fingerprint):
                 raise UserError(
-                    f"{name} is {json.dumps(was.get(name))} in {path}, and cannot be changed to "
-                    f"{json.dumps(now.get(name))}."
+                    f"The profile {story.profile_path} has changed since {path} was saved, and "
+                    "its experience is of the old game. Undo the edit, or start a new run."
                 )
 
     def resume(self, checkpoint: Mapping[str, Any], path: str | Path) -> None:
         """Become the run that `checkpoint` is from, or refuse to by name."""
         stamp, stored, step = checkpoint[KEY], stored_config(checkpoint), checkpoint["global_step"]
         budget = self.settings["trainer"]["max_steps"]
+        self._require_same_stories(checkpoint, path)
         self.check_weights(checkpoint, path)
-        if stamp.get("fingerprint", self.story.fingerprint) != self.story.fingerprint:
-            raise UserError(
-                f"The profile {self.story.profile_path} has changed since {path} was saved, and "
-                "its experience is of the old game. Undo the edit, or start a new run."
-            )
+        self._start_from(stamp["origin"])
         if not self._seed_was_given:
             self.settings["seed_everything"] = stored["seed_everything"]
         was, now = flatten(stored), flatten(self.settings)
-        self._require_same(was, FIXED_BY_RUN, path)
+        require_same(self.settings, stored, FIXED_BY_RUN, path)
         # A Tuner saves and restores a run that has not yet begun.
         if DATA not in checkpoint and (step or "callbacks" not in checkpoint):
             raise UserError(

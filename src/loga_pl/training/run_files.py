@@ -1,25 +1,26 @@
 """The files of one run, and the rules for claiming a folder for it."""
 
-import csv
-import io
 import itertools
 import json
 import os
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from loga_pl.errors import UserError
 from loga_pl.files import lock_folder, naming_file, write_atomically
+from loga_pl.tables import csv_text
 
 LAST, BEST = "last.ckpt", "best.ckpt"
 CONFIG, SUMMARY, EPISODES, CURVE = "config.yaml", "summary.json", "episodes.csv", "curve.csv"
+ACCOUNT = "account.json"
 EVENTS = "events.out.tfevents.*"
 RECORD_FORMAT = 1
 
 EPISODE_COLUMNS = (
     "episode", "updates", "env_steps", "rank", "env", "score", "max_score", "steps", "rooms", "end",
+    "game",
 )  # fmt: skip
 CURVE_COLUMNS = ("updates", "env_steps", "seconds", "final_score", "max_score")
 CURVE_POINTS = 200
@@ -27,12 +28,6 @@ CURVE_POINTS = 200
 
 def resume_command(checkpoint: Path) -> str:
     return shlex.join(["loga-pl", "fit", "--ckpt_path", str(checkpoint)])
-
-
-def _csv(rows: Iterable[Sequence[Any]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    return text.getvalue()
 
 
 class RunFiles:
@@ -58,7 +53,7 @@ class RunFiles:
 
     def claim(self, resumed_from: Path | None, event_sizes: Mapping[str, int]) -> None:
         """Refuse a folder that holds a run, unless this is that run going on."""
-        names = (LAST, BEST, CONFIG, SUMMARY, EPISODES, CURVE)
+        names = (LAST, BEST, CONFIG, SUMMARY, EPISODES, CURVE, ACCOUNT)
         held, last = [name for name in names if (self.path / name).exists()], self.path / LAST
         if not held:
             return
@@ -87,23 +82,26 @@ class RunFiles:
     def write_config(self, text: str) -> None:
         write_atomically(self.path / CONFIG, text)
 
-    def write_episodes(self, rows: Sequence[Sequence[Any]]) -> None:
+    def write_episodes(self, rows: Sequence[Sequence[Any]], games: Sequence[str]) -> None:
         """Bring episodes.csv up to `rows`. What an earlier process wrote is replaced."""
+        new = [(*row[:-1], games[row[-1]]) for row in rows[self._rows :]]
         if self._rows is None:
-            write_atomically(self.path / EPISODES, _csv([EPISODE_COLUMNS, *rows]))
-        elif self._rows < len(rows):
+            write_atomically(self.path / EPISODES, csv_text([EPISODE_COLUMNS, *new]))
+        elif new:
             with naming_file(self.path / EPISODES), (self.path / EPISODES).open("a") as file:
-                file.write(_csv(rows[self._rows :]))
+                file.write(csv_text(new))
         self._rows = len(rows)
 
     def write_record(
         self,
         summary: Mapping[str, Any],
         curve: Sequence[Sequence[Any]],
-        episodes: Sequence[Sequence[Any]],
+        accounts: Mapping[str, Any],
     ) -> None:
-        self.write_episodes(episodes)
+        """`curve` begins with its header."""
+        header, *curve = curve
         stride = len(curve) // CURVE_POINTS + 1
         thinned = curve[(len(curve) - 1) % stride :: stride]  # the last point stays
-        write_atomically(self.path / CURVE, _csv([CURVE_COLUMNS, *thinned]))
+        write_atomically(self.path / CURVE, csv_text([header, *thinned]))
+        write_atomically(self.path / ACCOUNT, json.dumps(accounts) + "\n")
         write_atomically(self.path / SUMMARY, json.dumps(summary, indent=2) + "\n")

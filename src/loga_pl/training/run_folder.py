@@ -15,6 +15,7 @@ from pytorch_lightning.callbacks import Checkpoint
 
 from loga_pl.checkpoint import KEY, read_checkpoint, stored_config, write_checkpoint
 from loga_pl.errors import UserError, require_within
+from loga_pl.games.sets import label_of
 from loga_pl.training import lightning
 from loga_pl.training.board import RunBoard
 from loga_pl.training.data import game_data
@@ -68,7 +69,7 @@ class RunFolder(Checkpoint):
 
     def _lock(self) -> Path:
         run = self._data.run
-        name = f"{run.story.name}-{run.settings['agent']}-seed{run.seed}"
+        name = f"{label_of(run.stories)}-{run.settings['agent']}-seed{run.seed}"
         self._files = RunFiles(self.path) if self.path else RunFiles.new(Path("checkpoints"), name)
         return self._files.path
 
@@ -141,9 +142,11 @@ class RunFolder(Checkpoint):
         if any_rank(due):
             self._save_last()
         elif is_log_step(trainer, trainer.global_step):
-            self._in_folder(
-                lambda files: files.write_episodes(self._data.recorder.history.episodes)
-            )
+            self._write_episodes()
+
+    def _write_episodes(self) -> None:
+        names, history = [story.name for story in self._data.stories], self._data.recorder.history
+        self._in_folder(lambda files: files.write_episodes(history.episodes, names))
 
     def on_validation_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any, **__: Any
@@ -215,8 +218,10 @@ class RunFolder(Checkpoint):
         if self._best == UNSCORED:  # the latest weights are the best guess
             self._offer(UNSCORED)
         history = self._data.recorder.history
-        summary, curve = summarize(self._trainer, self._data, ended), history.curve_so_far()
-        self._in_folder(lambda files: files.write_record(summary, curve, history.episodes))
+        summary = summarize(self._trainer, self._data, ended)
+        curve = [history.curve_columns(), *history.curve_so_far()]
+        self._write_episodes()
+        self._in_folder(lambda files: files.write_record(summary, curve, history.accounts()))
         self._saved_at = time.monotonic()
 
     def state_dict(self) -> dict[str, Any]:

@@ -1,12 +1,23 @@
 """Episode scores, as torchmetrics."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 from torchmetrics import Metric
 
+from loga_pl.games.catalog import Story
+
 WINDOW = 100
+
+
+def overall(scores: Sequence[Any], stories: Sequence[Story]) -> Any:
+    """The one story's score; or of several, the mean of each score divided by its maximum."""
+    if len(stories) == 1:
+        return scores[0]
+    shares = (score / story.max_score for score, story in zip(scores, stories, strict=True))
+    return sum(shares) / len(stories)
 
 
 class TrainingScores(Metric):
@@ -37,22 +48,31 @@ class ScoreSpread(Metric):
     scores: Tensor
     played: Tensor
 
-    def __init__(self, episodes: int) -> None:
+    def __init__(self, stories: Sequence[Story], episodes: int) -> None:
         super().__init__()
+        self._stories = stories
         # A slot for each episode, so that a rank with none has the same shape to add up.
-        self.add_state("scores", torch.zeros(episodes, dtype=torch.int64), dist_reduce_fx="sum")
+        slots = torch.zeros(len(stories), episodes, dtype=torch.int64)
+        self.add_state("scores", slots, dist_reduce_fx="sum")
         self.add_state("played", torch.tensor(0), dist_reduce_fx="sum")
 
-    def update(self, slots: slice, scores: Sequence[int]) -> None:
-        self.scores[slots][: len(scores)] = self.scores.new_tensor(scores)
+    def update(self, story: int, scores: Mapping[int, int]) -> None:
+        """`scores` are by the episode's number."""
+        self.scores[story, [*scores]] = self.scores.new_tensor([*scores.values()])
         self.played += len(scores)
 
     def compute(self) -> dict[str, Tensor]:
-        scores = self.scores.cpu().double()
-        return {
+        """Over several stories, the spread is that of their first episodes, their second, ..."""
+        each = self.scores.cpu().double()
+        scores, correction = overall([*each], self._stories), min(1, each.shape[1] - 1)
+        figures = {
             "score": scores.mean(),
-            "score_std": scores.std(correction=min(1, len(scores) - 1)),
+            "score_std": scores.std(correction=correction),
             "score_min": scores.min(),
             "score_max": scores.max(),
             "episodes": self.played.cpu().double(),
         }
+        for story, own in zip(self._stories, each, strict=True):
+            figures[f"score/{story.name}"] = own.mean()
+            figures[f"score_std/{story.name}"] = own.std(correction=correction)
+        return figures

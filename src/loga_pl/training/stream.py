@@ -8,11 +8,12 @@ import numpy as np
 from torch import Tensor
 from torch.utils.data import IterableDataset
 
-from loga_pl.envs.experience import Step, Transition
+from loga_pl.envs.experience import Step
 from loga_pl.networks.transfer import Download
 from loga_pl.replay.batch import Batch
-from loga_pl.replay.replay import Replay
+from loga_pl.replay.mixed import MixedReplay
 from loga_pl.training.collector import Collector
+from loga_pl.training.shares import Share
 
 B = TypeVar("B")
 
@@ -27,7 +28,7 @@ class Stream(IterableDataset[B]):
     def __init__(
         self, collector: Collector, rng: np.random.Generator, updates: int, length: int
     ) -> None:
-        self.collector, self.updates, self._rng, self._length = collector, updates, rng, length
+        self.collector, self.updates, self.rng, self._length = collector, updates, rng, length
 
     def __len__(self) -> int:
         return self._length
@@ -42,36 +43,33 @@ class Stream(IterableDataset[B]):
     def _next(self) -> B:
         """Play what comes before the next update, and make its batch."""
 
-    def _replay_rewards(self, transitions: Sequence[Transition]) -> np.ndarray:
-        bonuses = self.collector.bonuses.values()
-        each = [[*map(bonus.replay_reward, transitions)] for bonus in bonuses]
-        return np.asarray(np.sum(each, 0, np.float64))
-
     def report(self, batch: B, outputs: Mapping[str, Tensor]) -> None:
         """Take what `training_step` returned for a batch."""
 
-    def state_dict(self) -> dict[str, Any]:
+    def state_dict(self) -> list[dict[str, Any]]:
+        """A state for each share, since a resume on other ranks deals the stories out anew."""
         collector = self.collector
-        return {
-            "pool": collector.pool.state_dict(),
-            "bonuses": {name: bonus.state_dict() for name, bonus in collector.bonuses.items()},
-            "explorer": collector.explorer.state_dict(),
-            "rng": self._rng.bit_generator.state,
-        }
+        return [
+            {
+                "story": share.story,
+                "pool": pool,
+                "bonuses": {name: bonus.state_dict() for name, bonus in share.bonuses.items()},
+                "explorer": share.explorer.state_dict(),
+            }
+            for share, pool in zip(collector.shares, collector.pool.state_dict(), strict=True)
+        ]
 
-    def restore(self, states: Sequence[Mapping[str, Any]], is_copy: bool) -> None:
-        """All but the pool, which is built from its state. See `Explorer.restore`."""
-        own = states[0]
-        self.collector.explorer.restore([state["explorer"] for state in states], is_copy)
-        for name, bonus in self.collector.bonuses.items():
+    def restore(self, number: int, states: Sequence[Mapping[str, Any]], is_copy: bool) -> None:
+        """One share, but for its games, which the pool is built from. See `Explorer.restore`."""
+        share, own = self.collector.shares[number], states[0]
+        share.explorer.restore([state["explorer"] for state in states], is_copy)
+        for name, bonus in share.bonuses.items():
             if name in own["bonuses"]:
                 bonus.load_state_dict(own["bonuses"][name])
-        if not is_copy:
-            self._rng.bit_generator.state = own["rng"]
 
 
 class ReplayStream(Stream[Batch]):
-    def __init__(self, replay: Replay, batch_size: int, *stream: Any) -> None:
+    def __init__(self, replay: MixedReplay, batch_size: int, *stream: Any) -> None:
         super().__init__(*stream)
         self.replay, self._batch_size = replay, batch_size
         self._errors: list[tuple[Batch, dict[str, Download]]] = []
@@ -80,8 +78,12 @@ class ReplayStream(Stream[Batch]):
         self.collector.collect(self.updates, self._store)
         self._apply_errors()
         examples = self.collector.explorer.examples()
-        sample = self.replay.sample(self._batch_size, self._rng)
-        return Batch(sample, examples, self._replay_rewards)
+        sample = self.replay.sample(self._batch_size, self.rng)
+        parts = zip(self.replay.parts_of(sample.ids).tolist(), sample.segments, strict=True)
+        shares = [self.collector.shares[part] for part, segment in parts for _ in segment]
+        return Batch(
+            sample, examples, lambda moves: np.array([*map(Share.replay_reward, shares, moves)])
+        )
 
     def _store(self, steps: Sequence[Step]) -> None:
         self._apply_errors()
@@ -92,7 +94,7 @@ class ReplayStream(Stream[Batch]):
 
         They are read later, when acting has just waited for the device and so they have arrived.
         """
-        wanted = ["imitation_errors", *["td_errors"] * (self.replay.priorities is not None)]
+        wanted = ["imitation_errors", *["td_errors"] * bool(self.replay.settings.priority_exponent)]
         errors = {name: Download(outputs[name]) for name in wanted if name in outputs}
         self._errors.append((batch, errors))
 
@@ -105,10 +107,11 @@ class ReplayStream(Stream[Batch]):
                 self.collector.explorer.update_losses(batch.demonstration_ids, losses)
         self._errors.clear()
 
-    def state_dict(self) -> dict[str, Any]:
+    def state_dict(self) -> list[dict[str, Any]]:
         self._apply_errors()
-        return super().state_dict() | {"replay": self.replay.state_dict()}
+        states = zip(super().state_dict(), self.replay.parts, strict=True)
+        return [state | {"replay": part.state_dict()} for state, part in states]
 
-    def restore(self, states: Sequence[Mapping[str, Any]], is_copy: bool) -> None:
-        self.replay.load([state["replay"] for state in states])
-        super().restore(states, is_copy)
+    def restore(self, number: int, states: Sequence[Mapping[str, Any]], is_copy: bool) -> None:
+        self.replay.parts[number].load([state["replay"] for state in states])
+        super().restore(number, states, is_copy)

@@ -1,13 +1,18 @@
 """What `summary.json` says of a run."""
 
+from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 from pytorch_lightning import Trainer
 from pytorch_lightning.callbacks import Timer
 
+from loga_pl.games.sets import label_of
 from loga_pl.training import lightning
 from loga_pl.training.data import GameData
+from loga_pl.training.history import STORY
 from loga_pl.training.run_files import RECORD_FORMAT
+from loga_pl.training.scores import overall
 from loga_pl.versions import library_versions
 
 
@@ -25,30 +30,79 @@ def step_budget(trainer: Trainer, data: GameData) -> int | None:
     if data.budget is None:
         return None
     history = data.recorder.history
-    each = data.steps_an_update * trainer.world_size
+    each = data.steps_an_update(trainer.world_size)
     granted = history.env_steps + history.counts.get("unspent_steps", 0)
     return granted + max(0, data.budget - max(history.updates, trainer.global_step)) * each
 
 
+def _validated(data: GameData) -> dict[str, dict[str, Any]]:
+    """The last weights' validation, if they have had it, by game."""
+    history, stories = data.recorder.history, data.validation_stories
+    figures, found = history.validations.get(history.updates, {}), {}
+    for story in stories:
+        own = f"/{story.name}" if stories[1:] else ""
+        if f"val/score{own}" in figures:
+            found[story.name] = {
+                "validation_score": figures[f"val/score{own}"],
+                "validation_std": figures[f"val/score_std{own}"],
+                "game_max_score": story.max_score,
+            }
+    return found
+
+
+def _validation(data: GameData, validated: Mapping[str, Any]) -> dict[str, float | None]:
+    """Over the games of training, and so only if each of those was validated."""
+    history, stories = data.recorder.history, data.stories
+    score = std = None
+    if all(story.name in validated for story in stories):
+        own = [validated[story.name] for story in stories]
+        score = overall([each["validation_score"] for each in own], stories)
+        if len(own) == 1:
+            std = own[0]["validation_std"]
+        elif len(own) == len(validated):
+            std = history.validations[history.updates]["val/score_std"]
+    return {"validation_score": score, "validation_std": std}
+
+
+def _games(data: GameData, validated: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    history = data.recorder.history
+    episodes = Counter(row[STORY] for row in history.episodes)
+    return {
+        story.name: {
+            "story": story.fingerprint,
+            **history.scores_of(number),
+            **dict.fromkeys(("validation_score", "validation_std")),
+            **validated.get(story.name, {}),
+            "game_max_score": story.max_score,
+            "episodes": episodes[number],
+            "env_steps": history.story_steps.get(number, 0),
+        }
+        for number, story in enumerate(data.stories)
+    }
+
+
 def summarize(trainer: Trainer, data: GameData, ended: str | None) -> dict[str, Any]:
     history, run, machine = data.recorder.history, data.run, data.machine
-    validation = history.validations.get(history.updates, {})
+    validated, (first, *others) = _validated(data), data.stories
+    elsewhere = {k: v for k, v in validated.items() if k not in (s.name for s in data.stories)}
     return {
         "format": RECORD_FORMAT,
-        "game": data.story.name,
-        "story": data.story.fingerprint,
+        "game": label_of(data.stories),
+        "story": None if others else first.fingerprint,
         "agent": run.settings["agent"],
         "recipe": run.settings["recipe"],
         "seed": run.seed,
         "changes": run.changes,
+        **({"init_from": run.origin} if run.origin else {}),
         "oracle": data.is_oracle,
         "exploring_episodes": data.explorer.exploring_episodes or history.has_restarts(),
         "finished": ended == "budget",
         "ended": ended,
         **history.scores(),
-        "validation_score": validation.get("val/score"),
-        "validation_std": validation.get("val/score_std"),
-        "game_max_score": data.story.max_score,
+        **_validation(data, validated),
+        "game_max_score": 1 if others else first.max_score,
+        **({"games": _games(data, validated)} if others else {}),
+        **({"other_games": elsewhere} if elsewhere else {}),
         "episodes": len(history.episodes),
         "env_steps": data.env_steps,
         "updates": history.updates,

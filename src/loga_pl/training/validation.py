@@ -2,8 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count, product
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ from pytorch_lightning import Trainer
 
 from loga_pl.algorithms import Algorithm
 from loga_pl.envs.actor import Actor, ActorSpec
-from loga_pl.envs.experience import Episode
 from loga_pl.errors import require_within
+from loga_pl.games.catalog import Story
 from loga_pl.hashing import stable_hash
 from loga_pl.training.lightning import find_callback
 from loga_pl.training.modes import in_mode
+from loga_pl.training.save_episodes import Row, SaveEpisodes, appraisals, outcome
 from loga_pl.training.scores import ScoreSpread
 from loga_pl.training.signals import StopOnSignal
 
@@ -29,43 +31,56 @@ class ValidationSettings:
     """How the network is scored alone: from the start, with no bonus.
 
     Args:
-        episodes: Episodes in each validation, over all devices.
+        episodes: Episodes of each game in each validation, over all devices.
         greedy: Play the best action, not one drawn as in training.
+        games: The games to play, given as `data.game` is; null for those of training.
     """
 
     episodes: int = 10
     greedy: bool = False
+    games: str | list[str] | None = None
 
     def __post_init__(self) -> None:
         require_within("data.validation.episodes", self.episodes, 1, 100_000)
 
 
 def play_episodes(
-    algorithm: Algorithm, spec: ActorSpec, greedy: bool, give_up: Callable[[], bool]
-) -> list[Episode]:
-    """One episode for each seed, or as many as end before `give_up` says so.
+    algorithm: Algorithm,
+    env: Mapping[str, Any],
+    seeds: Mapping[int, int],
+    greedy: bool,
+    give_up: Callable[[], bool],
+    rows: list[Row] | None = None,
+) -> dict[int, int]:
+    """Each numbered seed's score, of as many episodes as end before `give_up` says so.
 
     The finder starts empty and each episode has its own generator, so the scores depend on the
-    weights and the seeds alone: `validate` repeats what `fit` saw.
+    weights and the seeds alone: `validate` repeats what `fit` saw. Any `rows` gain each step.
     """
-    episodes: dict[int, Episode] = {}
-    for first in range(0, len(spec.seeds), GAMES_AT_ONCE):
-        seeds = spec.seeds[first : first + GAMES_AT_ONCE]
-        games = dict(enumerate(Actor(spec._replace(seeds=seeds)).games, first))
-        rngs = {i: np.random.default_rng([spec.seeds[i], 1]) for i in games}
-        memories: dict[int, np.ndarray | None] = dict.fromkeys(games)
-        while games:
-            seen = [game.last.observation for game in games.values()]
-            seen = algorithm.remember(seen, [memories[i] for i in games])
-            memories = {i: each.memory for i, each in zip(games, seen, strict=True)}
-            commands = algorithm.act(seen, [rngs[i] for i in games], greedy)
-            for (i, game), command in zip(list(games.items()), commands, strict=True):
-                if give_up():
-                    return list(episodes.values())
-                if episode := game.step(command).episode:
-                    episodes[i] = episode
-                    del games[i]
-    return [episodes[i] for i in sorted(episodes)]
+    scores: dict[int, int] = {}
+    if not seeds or give_up():
+        return scores
+    games = dict(zip(seeds, Actor(ActorSpec(env, [*seeds.values()])).games, strict=True))
+    rngs = {i: np.random.default_rng([seed, 1]) for i, seed in seeds.items()}
+    memories: dict[int, np.ndarray | None] = dict.fromkeys(games)
+    for number in count():
+        if not games:
+            break
+        seen = [game.last.observation for game in games.values()]
+        seen = algorithm.remember(seen, [memories[i] for i in games])
+        memories = {i: each.memory for i, each in zip(games, seen, strict=True)}
+        commands = algorithm.act(seen, [rngs[i] for i in games], greedy)
+        known = [] if rows is None else appraisals(algorithm, seen)
+        for at, (i, game) in enumerate(list(games.items())):
+            if give_up():
+                return scores
+            step = game.step(commands[at])
+            if rows is not None:
+                rows.append({"episode": i, "step": number, **known[at], **outcome(step)})
+            if step.episode:
+                scores[i] = step.episode.score
+                del games[i]
+    return scores
 
 
 class Validation:
@@ -75,8 +90,14 @@ class Validation:
     """
 
     def __init__(
-        self, trainer: Trainer, env: Mapping[str, Any], settings: ValidationSettings, seed: int
+        self,
+        trainer: Trainer,
+        env: Mapping[str, Any],
+        stories: Sequence[Story],
+        settings: ValidationSettings,
+        seed: int,
     ) -> None:
+        self._stories, self._saver = stories, find_callback(trainer, SaveEpisodes)
         self._trainer, self._env, self._settings, self._seed = trainer, env, settings, seed
         self._stopper = find_callback(trainer, StopOnSignal)
 
@@ -101,16 +122,25 @@ class Validation:
         def give_up() -> bool:
             return bool(self._stopper and self._stopper.received) or time.monotonic() > deadline
 
-        trainer, env, count = self._trainer, self._env, self._settings.episodes
+        trainer, env, stories = self._trainer, self._env, self._stories
+        episodes, saver = self._settings.episodes, self._saver
         if trainer.sanity_checking:
-            env, count = {**env, "step_limit": SANITY_STEPS}, 1
-        own = slice(trainer.global_rank, None, trainer.world_size)
-        seeds = [stable_hash(f"{self._seed} validation {i}") for i in range(count)[own]]
-        context = trainer.precision_plugin.forward_context()
-        with torch.no_grad(), context, in_mode(algorithm, training=False):
-            spec = ActorSpec(env, seeds)
-            episodes = play_episodes(algorithm, spec, self._settings.greedy, give_up)
-        spread = ScoreSpread(count).to(trainer.strategy.root_device)
-        spread.update(own, [episode.score for episode in episodes])
+            env, episodes = {**env, "step_limit": SANITY_STEPS}, 1
+        spread = ScoreSpread(stories, episodes).to(trainer.strategy.root_device)
+        at_once = GAMES_AT_ONCE * trainer.world_size
+        for (number, story), first in product(enumerate(stories), range(0, episodes, at_once)):
+            own = range(episodes)[first : first + at_once][
+                trainer.global_rank :: trainer.world_size
+            ]
+            seeds = {i: stable_hash(f"{self._seed} validation {i}") for i in own}
+            rows: list[Row] | None = [] if saver and saver.is_saving else None
+            context = trainer.precision_plugin.forward_context()
+            with torch.no_grad(), context, in_mode(algorithm, training=False):
+                playing = ({**env, "game": story.spec}, seeds, self._settings.greedy, give_up, rows)
+                spread.update(number, play_episodes(algorithm, *playing))
+            if saver and rows is not None:
+                saver.add([{"game": story.name, **row} for row in rows])
         figures = {f"val/{name}": float(value) for name, value in spread.compute().items()}
-        return figures if figures["val/episodes"] == count else None
+        if len(stories) == 1:
+            figures = {name: value for name, value in figures.items() if name.count("/") == 1}
+        return figures if figures["val/episodes"] == episodes * len(stories) else None

@@ -1,7 +1,8 @@
-"""A table of text, written as Markdown, LaTeX or CSV. No cell is ever read as markup."""
+"""A table of text, written plainly or as Markdown, LaTeX or CSV. No cell is ever read as markup."""
 
 import csv
 import io
+import operator
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -71,6 +72,14 @@ class Table:
             for note, rows in about.items()
         ]
         return replace(self, header=self.header[:-1], rows=[r[:-1] for r in self.rows]), lines
+
+    def plain(self) -> str:
+        """In columns, for a font of fixed width."""
+        rows = [[*map(printable, row)] for row in (self.header, *self.rows)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        pads = [str.rjust if numeric else str.ljust for numeric in self.numeric]
+        lines = ("  ".join(map(operator.call, pads, row, widths)).rstrip() for row in rows)
+        return "\n".join([printable(self.title), *lines])
 
     def markdown(self) -> str:
         header, *rows = ([markdown_text(cell) for cell in row] for row in (self.header, *self.rows))

@@ -1,0 +1,1 @@
+"""What a run's episodes did: its rewards, deaths, loops and map."""

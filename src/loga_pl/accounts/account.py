@@ -1,0 +1,116 @@
+"""Sum a ledger up. The result is what `account.json` holds for each story."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean, median_low
+from typing import Any
+
+from loga_pl.accounts.ledger import Digest, Ledger
+from loga_pl.accounts.rooms import direction_of, merge_locations
+
+LISTED = 5  # endings, loops, and verbs in a part
+
+Account = dict[str, Any]
+
+
+def account_of(ledger: Ledger) -> Account:
+    """It must have an episode. Shares are of the recent ones, or of their steps."""
+    recent = [Digest(*each) for each in ledger.recent]
+    room_of = merge_locations(ledger.places, ((*e, how) for e, how in ledger.moves.items()))
+    steps = sum(sum(each.visits.values()) for each in recent)
+    last_rewards = [max(each.rewards.values(), default=(0,))[0] for each in recent]
+    loops = sum((Counter(each.loops) for each in recent), Counter[tuple[str, ...]]())
+    return {
+        "episodes": ledger.episodes,
+        "since": ledger.since,
+        "recent": len(recent),
+        "score": fmean(each.parts[-1][0] for each in recent),
+        "steps": steps / len(recent),
+        "last_reward_step": median_low(last_rewards),
+        "ends": dict(Counter(each.end for each in recent).most_common()),
+        "parts": _parts(recent, ledger),
+        "rewards": _rewards(recent, ledger),
+        "endings": _endings(recent, ledger),
+        "loop_share": loops.total() / steps,
+        "loops": [{"commands": c, "share": n / steps} for c, n in loops.most_common(LISTED)],
+        "rooms": _rooms(recent, ledger, room_of, steps),
+        "links": _links(ledger, room_of),
+    }
+
+
+def _parts(recent: Sequence[Digest], ledger: Ledger) -> list[dict[str, Any]]:
+    """An episode that is over keeps its last score."""
+    parts = []
+    for i in range(max(len(each.parts) for each in recent)):
+        going = [each.parts[i][1] for each in recent if i < len(each.parts)]
+        verbs = sum(map(Counter, going), Counter[str]())
+        last = min((i + 1) * ledger.part_length, ledger.step_limit)
+        parts.append(
+            {
+                "steps": [i * ledger.part_length + 1, last],
+                "playing": len(going) / len(recent),
+                "score": fmean(each.parts[: i + 1][-1][0] for each in recent),
+                "verbs": {verb: n / verbs.total() for verb, n in verbs.most_common(LISTED)},
+            }
+        )
+    return parts
+
+
+def _rewards(recent: Sequence[Digest], ledger: Ledger) -> list[dict[str, Any]]:
+    rewards = []
+    for reward, (env_steps, first_command) in ledger.found.items():
+        times = [each.rewards[reward] for each in recent if reward in each.rewards]
+        commands = Counter(command for _, command in times) or Counter([first_command])
+        rewards.append(
+            {
+                "room": reward[0],
+                "points": reward[1],
+                "command": commands.most_common(1)[0][0],
+                "found": env_steps,
+                "share": len(times) / len(recent),
+                "step": median_low(step for step, _ in times) if times else None,
+            }
+        )
+    return rewards
+
+
+def _endings(recent: Sequence[Digest], ledger: Ledger) -> list[dict[str, Any]]:
+    ended = [each.ending for each in recent if each.end == "game_over"]
+    kinds = [(ledger.places.get(location, ("",))[0], command) for location, command, _ in ended]
+    replies = dict(zip(kinds, (reply for *_, reply in ended), strict=True))
+    return [
+        {"room": kind[0], "command": kind[1], "reply": replies[kind], "share": n / len(recent)}
+        for kind, n in Counter(kinds).most_common(LISTED)
+    ]
+
+
+def _rooms(
+    recent: Sequence[Digest], ledger: Ledger, room_of: dict[int, int], steps: int
+) -> list[dict[str, Any]]:
+    names = {room: ledger.places[location][0] for location, room in room_of.items()}
+    time, reached = Counter[int](), Counter[int]()
+    ended = Counter(room_of.get(each.ending[0]) for each in recent if each.end == "game_over")
+    for each in recent:
+        known = {location: n for location, n in each.visits.items() if location in room_of}
+        reached.update({room_of[location] for location in known})
+        for location, n in known.items():
+            time[room_of[location]] += n
+    return [
+        {
+            "name": name,
+            "share": reached[room] / len(recent),
+            "time": time[room] / steps,
+            "endings": ended[room] / len(recent),
+        }
+        for room, name in names.items()
+    ]
+
+
+def _links(ledger: Ledger, room_of: dict[int, int]) -> list[tuple[int, int, str]]:
+    """One for each pair of rooms and each way between them: a direction, if one is known."""
+    links: dict[tuple[int, int], str] = {}
+    for (before, after), command in ledger.moves.items():
+        ends = room_of[before], room_of[after]
+        if ends[0] != ends[1] and not direction_of(links.get(ends, "")):
+            links[ends] = command
+    return [(*ends, command) for ends, command in links.items()]

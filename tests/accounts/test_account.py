@@ -1,0 +1,97 @@
+import json
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+
+from loga_pl.accounts.account import account_of
+from loga_pl.accounts.ledger import RECENT, Ledger, loops_in
+from loga_pl.accounts.telling import headline, room_map, tables
+from loga_pl.envs.experience import Episode
+from tests.programs import curves, episodes, here, small
+
+AWKWARD = "<b>[x](y) *a* | \\N &amp;"
+PLACES = {0: ("Hall", (("north", AWKWARD),)), 1: (AWKWARD, (("south", "Hall"),)), 2: ("Pit", ())}
+
+
+def episode(end, *steps):
+    """Each step is a command, and the location and score after it."""
+    commands, locations, scores = zip(("", 0, 0), *steps, strict=True)
+    transcript = [(c, f"You {c}.", score) for c, score in zip(commands, scores, strict=True)]
+    return Episode(scores[-1], max(scores), len(steps), 2, end, transcript, locations, PLACES)
+
+
+FIDGET = [("drop egg", 1, 5), ("take egg", 1, 5)] * 4
+STUCK = episode("step_limit", ("north", 1, 0), ("take egg", 1, 5), *FIDGET)
+DEAD = episode("game_over", ("down", 2, 2), ("jump", 2, 2))
+
+
+def account(*played):
+    ledger = Ledger(step_limit=10)
+    for number, each in enumerate(played, 1):
+        ledger.add(each, 100 * number)
+    return account_of(ledger)
+
+
+def test_a_worked_example():
+    found = account(DEAD, STUCK, STUCK, STUCK)
+    assert [[*each.values()] for each in found["rewards"]] == [
+        ["Pit", 2, "down", 100, 0.25, 1],
+        [AWKWARD, 5, "take egg", 200, 0.75, 2],
+    ]
+    death = {"room": "Pit", "command": "jump", "reply": "You jump.", "share": 0.25}
+    assert found["endings"] == [death]
+    assert found["loops"] == [{"commands": ("drop egg", "take egg"), "share": 24 / 32}]
+    assert [(room["share"], room["time"] * 32) for room in found["rooms"]] == [
+        (1, 4),
+        (0.75, 27),
+        (0.25, 1),
+    ]
+    assert headline(found) == (
+        "The last 4 episodes average 4.2 points and 8 steps. Half have their last reward by step "
+        "2. Their later commands are: drop 50%, take 50%."
+    )
+
+
+def test_a_reward_that_recent_episodes_miss_is_still_listed():
+    found = account(DEAD, *[STUCK] * RECENT)
+    assert [each["share"] for each in found["rewards"]] == [0, 1] and not found["endings"]
+    assert "dashed" in room_map(found).source
+
+
+@pytest.mark.parametrize(
+    ("commands", "loops"),
+    [("abcabd", {}), ("aaa", {}), ("xaaaay", {("a",): 4}), ("cabcabca", {("a", "b", "c"): 8})],
+)
+def test_loops(commands, loops):
+    assert loops_in(commands, [0] * len(commands)) == loops
+    assert loops_in(commands, range(len(commands))) == {}  # a corridor is no loop
+
+
+@pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
+def test_game_text_stays_text():
+    found = account(STUCK)
+    picture = ElementTree.fromstring(room_map(found).pipe(format="svg"))
+    assert AWKWARD in [text.text.strip() for text in picture.iterfind(".//{*}text")]
+    page = "\n".join(table.markdown() for table in tables(found))
+    assert "<b>" not in page.replace("\\<", "") and "[x](y)" not in page
+
+
+def test_a_run_has_one_in_its_report_and_in_tensorboard(tmp_path, capsys):
+    assert here(*small(tmp_path, 60, "--data.step_limit=20")) == 0
+    found, rows = (
+        json.loads((tmp_path / "account.json").read_text())["tidemill"],
+        episodes(tmp_path),
+    )
+    assert found["episodes"] == len(rows)
+    collected = sum(each["points"] * each["share"] for each in found["rewards"])
+    assert collected == pytest.approx(sum(int(row["score"]) for row in rows) / len(rows))
+    assert collected > 0 and headline(found) in curves(tmp_path)["account/text_summary"][-1][1]
+    assert ("map" in curves(tmp_path)) == bool(shutil.which("dot"))
+
+    assert here("report", tmp_path) == 0
+    (page,) = (tmp_path / "accounts").glob("*.md")
+    assert f"accounts/{page.name}" in (tmp_path / "report.md").read_text()
+    assert "Rewards found" in page.read_text() and "Quay" in page.with_suffix(".dot").read_text()
+    (tmp_path / "account.json").write_text('{"tidemill": {"parts": 1}}')
+    assert here("report", tmp_path) == 0 and not page.exists()
