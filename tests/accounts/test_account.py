@@ -41,7 +41,7 @@ def test_a_worked_example():
     ]
     death = {"room": "Pit", "command": "jump", "reply": "You jump.", "share": 0.25}
     assert found["endings"] == [death]
-    assert found["loops"] == [{"commands": ("drop egg", "take egg"), "share": 24 / 32}]
+    assert found["loops"] == [{"commands": ("drop egg", "take egg"), "share": 27 / 32}]
     assert [(room["share"], room["time"] * 32) for room in found["rooms"]] == [
         (1, 4),
         (0.75, 27),

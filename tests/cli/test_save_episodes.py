@@ -18,8 +18,9 @@ def test_each_line_is_what_the_agent_sees_and_does_in_the_game(trained, tmp_path
     file = tmp_path / "episodes.jsonl"
     assert here("validate", "--ckpt_path", trained / "last.ckpt", "--save_episodes", file) == 0
     rows, agent = lines(file), loga_pl.Agent(trained / "last.ckpt")
+    lengths = [row["step"] + 1 for row in rows if row["end"]]
     assert [(row["episode"], row["step"]) for row in rows] == [
-        (episode, step) for episode in range(3) for step in range(7)
+        (episode, step) for episode in range(3) for step in range(lengths[episode])
     ]
     env = agent.make_env()
     for row in rows:
@@ -28,8 +29,13 @@ def test_each_line_is_what_the_agent_sees_and_does_in_the_game(trained, tmp_path
         assert obs.items() <= row.items() and row["valid_actions"] == [*info["valid_actions"]]
         assert row["q_values"] == pytest.approx([*agent.q_values(obs, info).values()], abs=1e-5)
         assert sum(row["probabilities"]) == pytest.approx(1)
-        obs, reward, _, truncated, info = env.step(row["command"])
-        after = (obs["feedback"], reward, info["score"], "step_limit" * truncated)
+        obs, reward, over, truncated, info = env.step(row["command"])
+        after = (
+            obs["feedback"],
+            reward,
+            info["score"],
+            "game_over" * over or "step_limit" * truncated,
+        )
         assert (row["reply"], row["reward"], row["score"], row["end"]) == after
     scores = [row["score"] for row in rows if row["end"]]
     assert fmean(scores) == pytest.approx(summary(trained)["validation_score"])

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 from collections import Counter
 from statistics import fmean
 
@@ -11,6 +12,7 @@ import pytorch_lightning as pl
 import loga_pl
 from loga_pl.checkpoint import read_checkpoint
 from loga_pl.errors import UserError
+from loga_pl.games.catalog import BUNDLED
 from loga_pl.games.sets import JERICHO33, PAPER6
 from loga_pl.training.shares import Allotment
 from tests.programs import (
@@ -28,13 +30,13 @@ from tests.programs import (
 
 pytestmark = pytest.mark.usefixtures("suite")
 MAXIMUM = {"tidemill": 50, "zork3": 7, "detective": 360}
-THREE = "--data.game=[tidemill, zork3, detective]"
+THREE = ["--data.game=[tidemill, zork3, detective]", "--data.replay.capacity=100"]
 
 
 @pytest.fixture(scope="module")
 def three(suite, tmp_path_factory):
     folder = tmp_path_factory.mktemp("several") / "run"
-    assert here(*small(folder, 26, THREE)) == 0
+    assert here(*small(folder, 26, *THREE)) == 0
     return folder
 
 
@@ -62,17 +64,20 @@ def test_each_game_has_equal_steps_and_its_own_scores(three):
 
 
 def test_a_resume_is_exact_and_needs_the_same_games(three, tmp_path, refused):
-    assert here(*small(tmp_path, 13, THREE)) == 0
+    assert here(*small(tmp_path, 13, *THREE)) == 0
     assert "same order" in refused(*resume(tmp_path, 26, "--data.game=[zork3,tidemill,detective]"))
     assert here(*resume(tmp_path, 26)) == 0
     assert_same_run(three, tmp_path)
     assert summary(tmp_path)["games"] == summary(three)["games"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["kg-a2c", "mprc-dqn"])
-def test_so_is_a_baselines(agent, tmp_path):
-    flags = ["--data.game=[tidemill, zork3]", "--trainer.limit_val_batches=0"]
+def test_so_is_one_with_rollouts_or_retrieval(agent, tmp_path, monkeypatch):
+    """KG-A2C can play two stories that have one grammar."""
+    monkeypatch.setattr("loga_pl.algorithms.KGA2C.needs_one_story", False)
+    for suffix in ("z5", "yaml"):
+        shutil.copy(BUNDLED / f"tidemill.{suffix}", tmp_path / f"twin.{suffix}")
+    flags = [f"--data.game=[tidemill, {tmp_path}/twin.z5]", "--trainer.limit_val_batches=0"]
     assert here(*small_baseline(agent, tmp_path / "straight", 16, *flags)) == 0
     assert here(*small_baseline(agent, tmp_path / "halves", 7, *flags)) == 0
     assert here(*resume(tmp_path / "halves", 16)) == 0
@@ -82,8 +87,8 @@ def test_so_is_a_baselines(agent, tmp_path):
 @pytest.mark.slow
 def test_ranks_share_the_games_out_and_resume_exactly_or_on_one(tmp_path):
     straight, halves = tmp_path / "straight", tmp_path / "halves"
-    run(*small(straight, 12, THREE, *TWO_RANKS))
-    run(*small(halves, 5, THREE, *TWO_RANKS))
+    run(*small(straight, 12, *THREE, *TWO_RANKS))
+    run(*small(halves, 5, *THREE, *TWO_RANKS))
     assert replayed(halves) == [{0: 20, 1: 10}, {1: 10, 2: 20}]
     alone = ["--trainer.devices=1", f"--trainer.default_root_dir={tmp_path / 'one'}"]
     assert here(*resume(halves, 6, *alone, "--trainer.strategy=auto")) == 0
@@ -164,7 +169,8 @@ def test_a_set_stands_for_its_games(game, names):
         (["--data.game=[zork1, paper6]"], "zork1 2 times"),
         (["--data.game=[zork1, zrok2]"], "zork2"),
         (["--data.game=[zork1, zork2"], "not a list"),
-        (["--data.game=paper6", "--config=frontier"], "one game"),
+        (["--data.game=paper6", "--config=frontier"], "Frontier works within one game"),
+        (["--data.game=paper6", "--config=kg-a2c"], "KGA2C works within one game"),
     ],
 )
 def test_a_list_that_cannot_be_played_is_refused(flags, named, refused, tmp_path):

@@ -16,7 +16,8 @@ def start_from(checkpoint, folder, steps, *more):
 
 def test_a_new_run_has_the_weights_and_the_settings_and_says_so(trained, tmp_path, suite):
     flags = ["--data.game=zork3", "--data.game_seed=7", "--model.learning_rate=0"]
-    assert here(*start_from(trained / "last.ckpt", new := tmp_path / "new", 8, *flags)) == 0
+    new = tmp_path / "new"
+    assert here(*start_from(trained / "last.ckpt", new, 8, *flags)) == 0
     torch.testing.assert_close(weights(new), weights(trained), rtol=0, atol=0)
     record = summary(new)
     assert (record["game"], record["updates"], record["env_steps"]) == ("zork3", 8, 8 * 4)
@@ -74,7 +75,7 @@ def test_validate_play_and_an_agent_take_any_game(trained, suite, capsys):
     assert here("validate", checkpoint, "--data.game=zork3") == 0
     assert "trained on tidemill, and not on zork3" in capsys.readouterr().out
     assert here("play", checkpoint, "--game=zork3") == 0
-    assert "of 7 in 7 steps" in capsys.readouterr().out
+    assert "Score 0 of 7" in capsys.readouterr().out
     agent = loga_pl.Agent(ROOT / "checkpoints/zork1.ckpt")
     obs, info = agent.make_env(game="tidemill").reset()
-    assert info["room"] == "Landing" and agent.act(obs, info) in info["valid_actions"]
+    assert info["room"] == "Quay" and agent.act(obs, info) in info["valid_actions"]

@@ -16,7 +16,7 @@ def filled(games, rounds=40):
     for number in range(rounds):
         stories = np.repeat(range(len(games)), games)
         moves = [Transition(seen, f"{story} {number}", 0, seen, True) for story in stories]
-        replay.add([Step(seen, move, None) for move in moves])
+        replay.add([Step(move, None, seen) for move in moves])
     return replay
 
 

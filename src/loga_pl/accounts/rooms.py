@@ -70,7 +70,8 @@ def lay_out(rooms: int, links: Sequence[Link]) -> list[tuple[int, int]]:
     steps = np.zeros((len(links), rooms))
     np.put_along_axis(steps, ends, np.array([[-1, 1]]), 1)
     pulls = steps.T * weights
-    guess = 1.5 * np.linalg.solve(pulls @ steps + 1e-4 * np.eye(rooms), pulls @ offsets)
+    guess = np.linalg.solve(pulls @ steps + 1e-6 * np.eye(rooms), pulls @ offsets)
+    guess = 2 * (guess - guess[0])  # With a spare cell between neighbours.
 
     taken: dict[tuple[int, int], int] = {}
     for room, point in enumerate(guess):
@@ -100,8 +101,9 @@ def _nearest_free(point: np.ndarray, taken: Mapping[tuple[int, int], int]) -> tu
 
 
 def _bends(drawn: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """The cost of each link as drawn, [options, links]: its angle counts most, then its length."""
+    """The cost of each link as drawn, [options, links]: its bearing counts most, then its length."""
     length, unit = np.linalg.norm(drawn, axis=-1), np.linalg.norm(wanted, axis=-1)
     agreement = (drawn * wanted).sum(-1) / (length * np.maximum(unit, 1e-9))
-    costs: np.ndarray = 6 * (1 - agreement) * (unit > 0) + 0.4 * length
+    is_astray = (np.sign(drawn) != np.sign(wanted)).any(-1)
+    costs: np.ndarray = (6 * (1 - agreement) + 4 * is_astray) * (unit > 0) + 0.4 * length
     return costs

@@ -50,6 +50,7 @@ class KGA2C(OnPolicy):
     """
 
     needs_fields = KnowledgeGraph.names
+    needs_one_story = True  # Its decoders' classes are the story's templates and words.
 
     def __init__(
         self,

@@ -58,6 +58,8 @@ class Algorithm(Configurable, LightningModule, metaclass=_Noting):
 
     needs_fields: tuple[str, ...] = ()
     """Those that `data.fields` must add to each observation."""
+    needs_one_story = False
+    """Whether its outputs are those of one story, so that it cannot learn several at once."""
     origin: Origin | None = None
     """What has trained these weights, if anything. A new run puts it in its record."""
 

@@ -59,7 +59,7 @@ def weighed(
     segments: Sequence[Segment], odds: np.ndarray, ids: np.ndarray, exponent: float
 ) -> Sample:
     """With importance weights: (N P(i))^-beta, over the largest in the batch."""
-    weights = (np.fmin.reduce(odds) / odds) ** exponent
+    weights = (np.fmin.reduce(odds, initial=np.inf) / odds) ** exponent
     return Sample(segments, np.where(np.isnan(odds), 1, weights), ids)
 
 

@@ -209,11 +209,12 @@ class GameData(LightningDataModule):
         if self.hparams != self.hparams_initial:
             raise UserError("GameData's settings are fixed when it is built. Build another.")
         settings = self.stream_settings
-        if stage == "fit" and self.stories[1:] and self.explorer.needs_one_story:
-            raise UserError(
-                f"The explorer {type(self.explorer).__name__} plans within one game, and data.game "
-                "names several. Train on each in a run of its own, or set data.frontier to null."
-            )
+        for part in (model, self.explorer) if stage == "fit" and self.stories[1:] else ():
+            if part.needs_one_story:
+                raise UserError(
+                    f"{type(part).__name__} works within one game, and data.game names several. "
+                    "Give each game a run of its own, as `loga-pl sweep --games` does."
+                )
         games = settings.allotment(trainer.world_size).games
         self.machine = Machine.of(trainer, games, self.workers, self.threads)
         self._threads_before = current_threads()
