@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from loga_pl.accounts.account import account_of
-from loga_pl.accounts.ledger import RECENT, Ledger, loops_in
+from loga_pl.accounts.ledger import RECENT, Ledger, loops_in, rewards_in
 from loga_pl.accounts.telling import headline, room_map, tables
 from loga_pl.envs.experience import Episode
 from tests.programs import curves, episodes, here, small
@@ -36,7 +36,7 @@ def account(*played):
 def test_a_worked_example():
     found = account(DEAD, STUCK, STUCK, STUCK)
     assert [[*each.values()] for each in found["rewards"]] == [
-        ["Pit", 2, "down", 100, 0.25, 1],
+        ["Hall", 2, "down", 100, 0.25, 1],
         [AWKWARD, 5, "take egg", 200, 0.75, 2],
     ]
     death = {"room": "Pit", "command": "jump", "reply": "You jump.", "share": 0.25}
@@ -49,8 +49,18 @@ def test_a_worked_example():
     ]
     assert headline(found) == (
         "The last 4 episodes average 4.2 points and 8 steps. Half have their last reward by step "
-        "2. Their later commands are: drop 50%, take 50%."
+        "2. After that they play: drop 50%, take 50%."
     )
+
+
+def test_points_that_are_won_back_are_no_reward_but_those_after_a_death_are():
+    commands = ["", "put egg", "take egg", "put all", "jump", "take gem"]
+    rooms = ["Hall"] * 4 + ["Wood"] * 2
+    assert rewards_in(commands, rooms, [0, 5, 0, 11, 1, 3]) == {
+        ("Hall", 5, 0): (1, "put egg"),
+        ("Hall", 6, 0): (3, "put all"),
+        ("Wood", 2, 0): (5, "take gem"),
+    }
 
 
 def test_a_reward_that_recent_episodes_miss_is_still_listed():

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from statistics import fmean, median_low
 from typing import Any
 
+from scipy.cluster.hierarchy import DisjointSet
+
 from loga_pl.accounts.ledger import Digest, Ledger
 from loga_pl.accounts.rooms import direction_of, merge_locations
 
@@ -107,10 +109,19 @@ def _rooms(
 
 
 def _links(ledger: Ledger, room_of: dict[int, int]) -> list[tuple[int, int, str]]:
-    """One for each pair of rooms and each way between them: a direction, if one is known."""
+    """One for each pair of rooms and each way between them.
+
+    Other commands than directions, and moves in the dark, would tangle the map. They are kept only
+    where nothing else joins their rooms.
+    """
+
+    def is_sure(move: tuple[int, int]) -> bool:
+        return bool(direction_of(ledger.moves[move])) and all(ledger.places[e][0] for e in move)
+
     links: dict[tuple[int, int], str] = {}
-    for (before, after), command in ledger.moves.items():
-        ends = room_of[before], room_of[after]
-        if ends[0] != ends[1] and not direction_of(links.get(ends, "")):
-            links[ends] = command
+    joined = DisjointSet(room_of.values())
+    for move in sorted(ledger.moves, key=is_sure, reverse=True):
+        ends = room_of[move[0]], room_of[move[1]]
+        if joined.merge(*ends) or (is_sure(move) and ends[0] != ends[1]):
+            links.setdefault(ends, ledger.moves[move])
     return [(*ends, command) for ends, command in links.items()]

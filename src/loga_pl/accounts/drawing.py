@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 import graphviz
+import numpy as np
 
 from loga_pl.accounts.rooms import Link, lay_out
 from loga_pl.tables import printable
 
 PATH, REWARD, UNSEEN = "#0072b2", "#d55e00", "#999999"
 PLAIN_FILL, REWARD_FILL = "#eaf3f9", "#fde9d9"
+_LETTER = (0.085, 0.18)  # Inches.
 _MOST_ROUTED = 60  # Rooms. With more, leading lines around the boxes takes Graphviz seconds.
 
 
@@ -19,11 +21,11 @@ def label(*lines: str) -> str:
 
 
 def compass_map(
-    boxes: Sequence[dict[str, str]], links: Sequence[Link], cell: tuple[float, float]
+    boxes: Sequence[dict[str, str]], links: Sequence[Link], gap: tuple[float, float]
 ) -> graphviz.Digraph:
     """A node named by its number for each of `boxes`, which hold Graphviz's attributes.
 
-    The caller draws the edges. `cell` is the grid's width and height, in inches.
+    The caller draws the edges. `gap` is the room that they get between columns and rows, in inches.
     """
     font = {"fontname": "Helvetica", "fontsize": "11"}
     splines = str(len(boxes) <= _MOST_ROUTED).lower()
@@ -32,9 +34,19 @@ def compass_map(
         node_attr={**font, "shape": "box", "style": "rounded,filled", "fillcolor": PLAIN_FILL},
         edge_attr={**font, "fontsize": "9", "arrowsize": "0.7"},
     )
-    for number, (x, y) in enumerate(lay_out(len(boxes), links)):
-        graph.node(str(number), pos=f"{x * cell[0]:g},{y * cell[1]:g}!", **boxes[number])
+    cells = np.array(lay_out(len(boxes), links))
+    lines = [box["label"].split("\\n") for box in boxes]
+    sizes = np.array([(max(map(len, own)), len(own)) for own in lines]) * _LETTER + gap
+    for number, (x, y) in enumerate(zip(*map(_centres, cells.T, sizes.T), strict=True)):
+        graph.node(str(number), pos=f"{x:.2f},{y:.2f}!", **boxes[number])
     return graph
+
+
+def _centres(places: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Along one axis. A column is as wide as its widest box."""
+    widths = np.zeros(places.max() + 1)
+    np.maximum.at(widths, places, sizes)
+    return np.asarray((widths.cumsum() - widths / 2)[places])
 
 
 def picture(graph: graphviz.Digraph, kind: str = "png") -> bytes | None:

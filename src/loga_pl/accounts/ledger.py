@@ -13,10 +13,10 @@ RECENT = 100  # episodes
 PARTS = 10  # of an episode's steps
 MOST_PLACES = MOST_REWARDS = 1000
 LONGEST_LOOP = 4
-MOVE = "move"  # stands for any direction
+MOVE = "(direction)"  # the verb of any
 
 Reward = tuple[str, int, int]
-"""The room's name, the points, and how many such the episode had had from other commands."""
+"""The room of the command, the points, and how many such the episode had had from other commands."""
 
 
 class Digest(NamedTuple):
@@ -57,16 +57,8 @@ class Ledger:
             if is_known and ((before, after) not in self.moves or direction_of(command)):
                 self.moves[before, after] = command
 
-        rewards: dict[Reward, tuple[int, str]] = {}
-        paid: dict[tuple[str, int], list[str]] = {}
-        for step, (before, after) in enumerate(pairwise(scores), 1):
-            if after > before:
-                # A winning move leads to a room with no name.
-                names = (places.get(each, ("",))[0] for each in locations[step - 1 : step + 1])
-                kind = ([*filter(None, names)] or [""])[-1], after - before
-                if commands[step] not in (earlier := paid.setdefault(kind, [])):
-                    rewards[*kind, len(earlier)] = (step, commands[step])
-                    earlier.append(commands[step])
+        rooms = [places.get(location, ("",))[0] for location in locations]
+        rewards = rewards_in(commands, rooms, scores)
         for reward, (_, command) in rewards.items():
             if len(self.found) < MOST_REWARDS:
                 self.found.setdefault(reward, (env_steps, command))
@@ -88,6 +80,23 @@ class Ledger:
             (scores[end - 1], dict(Counter(map(_verb, commands[start:end]))))
             for start, end in pairwise([*starts, len(commands)])
         ]
+
+
+def rewards_in(
+    commands: Sequence[str], rooms: Sequence[str], scores: Sequence[int]
+) -> dict[Reward, tuple[int, str]]:
+    """Each one's step and command. Points won back where they were lost are no reward."""
+    rewards: dict[Reward, tuple[int, str]] = {}
+    paid: dict[tuple[str, int], list[str]] = {}
+    owed = Counter[str]()
+    for step, (before, after) in enumerate(pairwise(scores), 1):
+        room, command = rooms[step - 1], commands[step]
+        points = after - before - owed[room]
+        owed[room] = max(0, -points)
+        if points > 0 and command not in (earlier := paid.setdefault((room, points), [])):
+            rewards[room, points, len(earlier)] = (step, command)
+            earlier.append(command)
+    return rewards
 
 
 def _verb(command: str) -> str:

@@ -1,9 +1,11 @@
 """From LoG's locations to rooms, and from their exits to a place for each on the page."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
 from loga_pl.envs.experience import Places
 from loga_pl.games.grammar import SHORT_DIRECTIONS
@@ -12,10 +14,11 @@ COMPASS = {
     "n": (0, 1), "ne": (1, 1), "e": (1, 0), "se": (1, -1),
     "s": (0, -1), "sw": (-1, -1), "w": (-1, 0), "nw": (-1, 1),
 }  # fmt: skip
-_SLOPES = {"u": (0.5, 1), "d": (-0.5, -1)}  # Drawn only roughly so.
+_SLOPES = {"u": (1, 1), "d": (-1, -1)}  # Drawn so only where there is room.
 _WEAK = 0.2
 _AROUND = np.array([*product(range(-3, 4), repeat=2)])
 _SWEEPS = 4
+_CROSSING = 3  # The cost of a line through a box, beside those of `_bends`.
 
 Link = tuple[int, int, str]
 """Two rooms, and the command that led from the first to the second."""
@@ -30,32 +33,31 @@ def direction_of(command: str) -> str | None:
 def merge_locations(places: Places, moves: Iterable[tuple[int, int, str]]) -> dict[int, int]:
     """Each location's room, numbered in order. LoG takes a room whose exits change for another.
 
-    Locations with one name are one room if a command other than a direction led from one to the
-    other, or if their exits agree and lead somewhere with another name. So a maze stays a maze.
+    Locations with one name are one room if one has all the other's exits, and these lead somewhere
+    with another name, so that a maze stays a maze. Half of the exits will do if a command other
+    than a direction led from one to the other.
     """
-    leader = {location: location for location in places}
-
-    def find(location: int) -> int:
-        while leader[location] != location:
-            leader[location] = location = leader[leader[location]]
-        return location
-
+    rooms = DisjointSet(places)
+    exits = {  # Darkness has no name.
+        location: {(way, there) for way, there in ways if name and there}
+        for location, (name, ways) in places.items()
+    }
     for before, after, command in moves:
-        if places[before][0] == places[after][0] and not direction_of(command):
-            leader[find(after)] = find(before)
-    seen: dict[str, list[tuple[int, dict[str, str]]]] = {}
-    for location, (name, exits) in places.items():
-        own = {direction: there for direction, there in exits if there}  # Darkness has no name.
-        for other, theirs in seen.setdefault(name, []):
-            shared = own.keys() & theirs.keys()
-            is_alike = all(own[way] == theirs[way] for way in shared)
-            if is_alike and (any(own[way] != name for way in shared) or not (own and theirs)):
-                leader[find(location)] = find(other)
+        fewer, more = sorted((exits[before], exits[after]), key=len)
+        is_alike = places[before][0] == places[after][0] and 2 * len(fewer & more) >= len(fewer)
+        if is_alike and not direction_of(command):
+            rooms.merge(before, after)
+    seen: dict[str, list[int]] = {}
+    for location, (name, _) in places.items():
+        for other in seen.setdefault(name, []):
+            fewer, more = sorted((exits[location], exits[other]), key=len)
+            if fewer <= more and {there for _, there in fewer} != {name}:
+                rooms.merge(location, other)
                 break
         else:
-            seen[name].append((location, own))
+            seen[name].append(location)
     numbers: dict[int, int] = {}
-    return {location: numbers.setdefault(find(location), len(numbers)) for location in places}
+    return {location: numbers.setdefault(rooms[location], len(numbers)) for location in places}
 
 
 def lay_out(rooms: int, links: Sequence[Link]) -> list[tuple[int, int]]:
@@ -63,11 +65,8 @@ def lay_out(rooms: int, links: Sequence[Link]) -> list[tuple[int, int]]:
 
     Games do not keep to geometry, so this is the grid that bends their directions least.
     """
-    ends = np.array([link[:2] for link in links], int).reshape(-1, 2)
-    ways = [direction_of(command) or "" for *_, command in links]
-    offsets = np.array([(COMPASS | _SLOPES).get(way, (0, 0)) for way in ways], float).reshape(-1, 2)
-    weights = np.array([1 if way in COMPASS else _WEAK for way in ways])
-    steps = np.zeros((len(links), rooms))
+    ends, offsets, weights = _bearings(links)
+    steps = np.zeros((len(ends), rooms))
     np.put_along_axis(steps, ends, np.array([[-1, 1]]), 1)
     pulls = steps.T * weights
     guess = np.linalg.solve(pulls @ steps + 1e-6 * np.eye(rooms), pulls @ offsets)
@@ -84,11 +83,38 @@ def lay_out(rooms: int, links: Sequence[Link]) -> list[tuple[int, int]]:
         del taken[tuple(cells[room].tolist())]
         options = np.array([c for c in (cells[room] + _AROUND).tolist() if tuple(c) not in taken])
         costs = _bends(sign * (others - options[:, None]), offsets[own]) @ weights[own]
+        rest = np.delete(cells, room, 0)
+        costs += _CROSSING * _crossings(options[:, None, None], others[:, None], rest).sum((1, 2))
+        costs += _CROSSING * _crossings(*cells[ends[~own].T], options[:, None]).sum(1)
         cells[room] = options[(costs + 1e-3 * abs(options - cells[room]).sum(1)).argmin()]
         taken[tuple(cells[room].tolist())] = room
     # Empty rows and columns go.
     x, y = (np.unique(axis, return_inverse=True)[1].tolist() for axis in cells.T)
     return [*zip(x, y, strict=True)]
+
+
+def _bearings(links: Sequence[Link]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each pair of linked rooms, where the second should lie, and how much that matters.
+
+    If north leads there and west leads back, it lies to the northeast.
+    """
+    pairs: defaultdict[tuple[int, int], np.ndarray] = defaultdict(lambda: np.zeros((2, 2)))
+    for first, second, command in links:
+        way, sign = direction_of(command) or "", np.sign(second - first)
+        both = [COMPASS.get(way, (0, 0)), _SLOPES.get(way, (0, 0))]
+        pairs[min(first, second), max(first, second)] += sign * np.array(both)
+    level, sloping = np.sign([*pairs.values()]).reshape(-1, 2, 2).transpose(1, 0, 2)
+    is_level = level.any(1)
+    offsets = np.where(is_level[:, None], level, sloping)
+    return np.array([*pairs], int).reshape(-1, 2), offsets, np.where(is_level, 1, _WEAK)
+
+
+def _crossings(start: np.ndarray, end: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """Whether each line passes through each box that lies between its ends."""
+    line, to_box = end - start, box - start
+    along, square = (line * to_box).sum(-1), (line * line).sum(-1)
+    across = line[..., 0] * to_box[..., 1] - line[..., 1] * to_box[..., 0]
+    return np.asarray((along > 0) & (along < square) & (across**2 < 0.16 * square))
 
 
 def _nearest_free(point: np.ndarray, taken: Mapping[tuple[int, int], int]) -> tuple[int, int]:

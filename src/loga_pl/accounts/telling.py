@@ -6,7 +6,6 @@ import graphviz
 
 from loga_pl.accounts.account import Account
 from loga_pl.accounts.drawing import PLAIN_FILL, REWARD, UNSEEN, compass_map, label
-from loga_pl.accounts.ledger import MOVE
 from loga_pl.accounts.rooms import direction_of
 from loga_pl.tables import Table
 
@@ -43,7 +42,7 @@ def headline(account: Account) -> str:
         verbs.update({verb: share * part["playing"] for verb, share in part["verbs"].items()})
     playing = sum(part["playing"] for part in later)
     doing = ", ".join(f"{verb} {_share(n / playing)}" for verb, n in verbs.most_common(3))
-    return f"{played} {when}" + (f" Their later commands are: {doing}." if doing else "")
+    return f"{played} {when}" + (f" After that they play: {doing}." if doing else "")
 
 
 def sentences(account: Account) -> list[str]:
@@ -86,10 +85,14 @@ def tables(account: Account) -> list[Table]:
         for each in account["endings"]
     ]
     loops = [[", ".join(each["commands"]), _share(each["share"])] for each in account["loops"]]
-    verbs = f"Commonest verbs ({MOVE} is any direction)"
     found = ["Points", "Found at game step", "Recent episodes", "At step (median)"]
     every = [
-        Table("Through a recent episode", ["Steps", verbs, "Score", "Still playing"], parts, 2),
+        Table(
+            "Through a recent episode",
+            ["Steps", "Commonest verbs", "Score", "Still playing"],
+            parts,
+            2,
+        ),
         Table("Rewards found", ["Room", "Command", *found], rewards, 2),
         Table("Deaths and wins", ["Room", "Command", "Reply", "Recent episodes"], endings, 3),
         Table("Loops", ["Commands", "Recent steps"], loops),
@@ -106,7 +109,8 @@ def room_map(account: Account) -> graphviz.Digraph:
     for number, room in enumerate(rooms):
         own = [each for each in rewards if homes.get(each["room"]) is room]
         lines = [(room["name"] or NAMELESS)[:30] + " (start)" * (number == 0)]
-        lines += [f"+{r['points']} {r['command'][:20]}: {_share(r['share'])}" for r in own[:3]]
+        likeliest = sorted(own, key=lambda reward: -reward["share"])[:3]
+        lines += [f"+{r['points']} {r['command'][:20]}: {_share(r['share'])}" for r in likeliest]
         lines += [f"{_share(room['time'])} of steps"] * (room["time"] >= 0.02)
         lines += [f"{_share(room['endings'])} end here"] * (room["endings"] > 0)
         box = {"label": label(*lines)}
@@ -115,7 +119,7 @@ def room_map(account: Account) -> graphviz.Digraph:
             box |= {"style": "rounded,filled,dashed", "fillcolor": "white", "fontcolor": "#666666"}
         boxes.append(box | ({"color": REWARD, "penwidth": "2.5"} if own else {}))
     links = [link for link in account["links"] if max(link[:2]) < len(rooms)]
-    graph = compass_map(boxes, links, cell=(2.3, 1.3))
+    graph = compass_map(boxes, links, gap=(0.6, 0.8))
     ways = {(a, b): direction_of(command) or command[:20] for a, b, command in links}
     for (a, b), way in ways.items():
         if (back := ways.get((b, a))) is None or a < b:

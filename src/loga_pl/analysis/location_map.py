@@ -28,7 +28,9 @@ def location_map(turns: Sequence[Turn]) -> graphviz.Digraph:
     walked = [
         (a.info["location_hash"], b.info["location_hash"], b.command) for a, b in pairwise(turns)
     ]
-    room_of = merge_locations(places, walked)
+    # Each darkness keeps a box of its own, so that the path can be followed.
+    named = {place: (name or str(place), exits) for place, (name, exits) in places.items()}
+    room_of = merge_locations(named, walked)
     steps: defaultdict[Link, list[int]] = defaultdict(list)
     rewards: defaultdict[Link, float] = defaultdict(float)
     for number, (before, after, command) in enumerate(walked, 1):
@@ -57,7 +59,7 @@ def location_map(turns: Sequence[Turn]) -> graphviz.Digraph:
                 boxes.append({"label": label(name), **_GREY})
 
     links = [move for move in steps if move[0] != move[1]]
-    graph = compass_map(boxes, [*links, *probed], cell=(2.7, 1.4))
+    graph = compass_map(boxes, [*links, *probed], gap=(1.1, 0.9))
     for source, target in dict.fromkeys(move[:2] for move in links):
         moves = [move for move in links if move[:2] == (source, target)]
         colour = REWARD if any(rewards[move] for move in moves) else PATH
