@@ -16,7 +16,7 @@ LONGEST_LOOP = 4
 MOVE = "(direction)"  # the verb of any
 
 Reward = tuple[str, int, int]
-"""The room of the command, the points, and how many such the episode had had from other commands."""
+"""The command's room, the points, and how many such the episode had had from other commands."""
 
 
 class Digest(NamedTuple):

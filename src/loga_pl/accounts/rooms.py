@@ -127,7 +127,7 @@ def _nearest_free(point: np.ndarray, taken: Mapping[tuple[int, int], int]) -> tu
 
 
 def _bends(drawn: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """The cost of each link as drawn, [options, links]: its bearing counts most, then its length."""
+    """Each link's cost as drawn, [options, links]: its bearing counts most, then its length."""
     length, unit = np.linalg.norm(drawn, axis=-1), np.linalg.norm(wanted, axis=-1)
     agreement = (drawn * wanted).sum(-1) / (length * np.maximum(unit, 1e-9))
     is_astray = (np.sign(drawn) != np.sign(wanted)).any(-1)
