@@ -54,12 +54,13 @@ def test_a_worked_example():
 
 
 def test_points_that_are_won_back_are_no_reward_but_those_after_a_death_are():
-    commands = ["", "put egg", "take egg", "put all", "jump", "take gem"]
-    rooms = ["Hall"] * 4 + ["Wood"] * 2
-    assert rewards_in(commands, rooms, [0, 5, 0, 11, 1, 3]) == {
+    commands = ["", "put egg", "take egg", "put all", "take egg", "down", "jump", "take gem"]
+    rooms = ["Hall"] * 5 + ["Pit", "Wood", "Wood"]
+    assert rewards_in(commands, rooms, [0, 5, 0, 11, 6, 31, 21, 23]) == {
         ("Hall", 5, 0): (1, "put egg"),
         ("Hall", 6, 0): (3, "put all"),
-        ("Wood", 2, 0): (5, "take gem"),
+        ("Hall", 25, 0): (5, "down"),
+        ("Wood", 2, 0): (7, "take gem"),
     }
 
 

@@ -91,8 +91,10 @@ def rewards_in(
     owed = Counter[str]()
     for step, (before, after) in enumerate(pairwise(scores), 1):
         room, command = rooms[step - 1], commands[step]
-        points = after - before - owed[room]
-        owed[room] = max(0, -points)
+        points = after - before
+        if rooms[step] == room:
+            points -= owed[room]
+            owed[room] = max(0, -points)
         if points > 0 and command not in (earlier := paid.setdefault((room, points), [])):
             rewards[room, points, len(earlier)] = (step, command)
             earlier.append(command)
