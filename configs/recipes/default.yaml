@@ -23,4 +23,6 @@ data:
     priority_exponent: 0.6
     importance_exponent: 0.4
     n_step: 3
+  validation:
+    greedy: false
   frontier: null

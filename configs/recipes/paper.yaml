@@ -23,4 +23,6 @@ data:
     best_fraction: 0.4
     priority_exponent: 0.0 # no TD-error priorities
     n_step: 1
+  validation:
+    greedy: false
   frontier: null

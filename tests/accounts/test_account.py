@@ -36,16 +36,16 @@ def account(*played):
 def test_a_worked_example():
     found = account(DEAD, STUCK, STUCK, STUCK)
     assert [[*each.values()] for each in found["rewards"]] == [
-        ["Hall", 2, "down", 100, 0.25, 1],
-        [AWKWARD, 5, "take egg", 200, 0.75, 2],
+        [0, 2, "down", 100, 0.25, 1],
+        [2, 5, "take egg", 200, 0.75, 2],
     ]
     death = {"room": "Pit", "command": "jump", "reply": "You jump.", "share": 0.25}
     assert found["endings"] == [death]
     assert found["loops"] == [{"commands": ("drop egg", "take egg"), "share": 27 / 32}]
     assert [(room["share"], room["time"] * 32) for room in found["rooms"]] == [
         (1, 4),
-        (0.75, 27),
         (0.25, 1),
+        (0.75, 27),
     ]
     assert headline(found) == (
         "The last 4 episodes average 4.2 points and 8 steps. Half have their last reward by step "
@@ -55,13 +55,32 @@ def test_a_worked_example():
 
 def test_points_that_are_won_back_are_no_reward_but_those_after_a_death_are():
     commands = ["", "put egg", "take egg", "put all", "take egg", "down", "jump", "take gem"]
-    rooms = ["Hall"] * 5 + ["Pit", "Wood", "Wood"]
-    assert rewards_in(commands, rooms, [0, 5, 0, 11, 6, 31, 21, 23]) == {
-        ("Hall", 5, 0): (1, "put egg"),
-        ("Hall", 6, 0): (3, "put all"),
-        ("Hall", 25, 0): (5, "down"),
-        ("Wood", 2, 0): (7, "take gem"),
+    locations, rooms = [7, 7, 7, 7, 7, 8, 9, 9], {7: 0, 8: 1, 9: 2}
+    assert rewards_in(commands, locations, rooms, [0, 5, 0, 11, 6, 31, 21, 23]) == {
+        (7, 5, 0): (1, "put egg"),
+        (7, 6, 0): (3, "put all"),
+        (7, 25, 0): (5, "down"),
+        (9, 2, 0): (7, "take gem"),
     }
+
+
+def test_a_death_is_no_room_and_episodes_with_no_reward_are_counted_apart():
+    fall = episode("game_over", ("down", 2, 0))
+    assert [room["name"] for room in account(fall)["rooms"]] == ["Hall"]
+    assert headline(account(fall)).endswith("None gets a reward. They play: (direction) 100%.")
+    assert "Of the 1 that get a reward, half have their last by step 2" in headline(
+        account(fall, fall, STUCK)
+    )
+
+
+def test_rooms_that_share_a_name_keep_their_own_rewards():
+    vaults = {1: ("Vault", (("east", "Vault"),)), 2: ("Vault", (("north", "Hall"),))}
+    played = episode("step_limit", ("down", 1, 0), ("east", 2, 5), ("north", 0, 10))
+    found = account(played._replace(places=PLACES | vaults))
+    assert [(each["room"], each["command"]) for each in found["rewards"]] == [
+        (1, "east"),
+        (2, "north"),
+    ]
 
 
 def test_a_reward_that_recent_episodes_miss_is_still_listed():

@@ -73,9 +73,9 @@ def test_an_agent_with_no_q_values_has_its_own_fields(tmp_path):
     assert all("q_values" not in row and "graph" in row["fields"] for row in lines(file))
 
 
-@pytest.mark.parametrize("name", ["last.ckpt", "nowhere/episodes.jsonl"])
-def test_a_file_that_is_not_for_episodes_is_left_alone(trained, refused, name):
+@pytest.mark.parametrize(("name", "why"), [("last.ckpt", "in .jsonl"), ("no/e.jsonl", "no folder")])
+def test_a_file_that_is_not_for_episodes_is_left_alone(trained, refused, name, why):
     before = (trained / "last.ckpt").read_bytes()
     flags = ["--ckpt_path", trained / "last.ckpt", "--save_episodes", trained / name]
-    assert ".jsonl" in refused("validate", *flags)
+    assert why in refused("validate", *flags)
     assert (trained / "last.ckpt").read_bytes() == before

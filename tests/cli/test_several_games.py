@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 from collections import Counter
 from statistics import fmean
@@ -25,6 +26,7 @@ from tests.programs import (
     run,
     small,
     small_baseline,
+    stop_at,
     summary,
 )
 
@@ -137,7 +139,22 @@ def test_validation_on_other_games_is_not_the_runs_validation_score(tmp_path):
     assert record["validation_score"] is None
     assert record["other_games"]["detective"]["validation_score"] >= 10
     assert here("report", tmp_path) == 0
-    assert "detective (maximum 360)" in (tmp_path / "report.md").read_text()
+    score = record["other_games"]["detective"]["validation_score"]
+    for name in ("report.md", "report.tex"):
+        assert re.search(
+            f"detective . tidemill . log . 1 . {score:.2f}", (tmp_path / name).read_text()
+        )
+    with (tmp_path / "report.csv").open() as file:
+        (row,) = (row for row in csv.DictReader(file) if row["game"] == "detective")
+    assert (row["trained_on"], row["avg"], float(row["validation"])) == ("tidemill", "", score)
+
+
+def test_a_report_counts_a_run_once_whatever_its_games(tmp_path):
+    assert here(*small(tmp_path, 26, *THREE, stop_at(10))) == 0
+    assert here("report", tmp_path) == 0
+    page = (tmp_path / "report.md").read_text()
+    assert "1 of 1 run stopped early" in page and "3 of 3" not in page
+    assert "156 game steps shared among 3 games" in page
 
 
 def test_a_plain_trainer_takes_a_list(in_tmp_path):
@@ -165,6 +182,9 @@ def test_a_set_stands_for_its_games(game, names):
 @pytest.mark.parametrize(
     ("flags", "named"),
     [
+        (["--data.game=zork1,zork2"], "as a list"),
+        (["--data.game", "zork1", "zork2"], "as a list"),
+        (["--data.game=paper_6"], "the set paper6"),
         (["--data.game=[]"], "from 1 to"),
         (["--data.game=[zork1, paper6]"], "zork1 2 times"),
         (["--data.game=[zork1, zrok2]"], "zork2"),

@@ -70,6 +70,14 @@ def test_pythons_record_says_so_too(trained, in_tmp_path, tmp_path, how):
     assert summary(tmp_path / "new")["init_from"]["games"] == ["tidemill"]
 
 
+def test_a_recipe_replaces_that_of_the_weights(suite, tmp_path, refused):
+    flags = start_from(ROOT / "checkpoints/zork1.ckpt", tmp_path, 1, "--data.game=[zork2, zork3]")
+    assert "--config default" in refused(*flags)
+    assert here(*flags, "--config=default", "--trainer.limit_val_batches=0") == 0
+    record = summary(tmp_path)
+    assert (record["recipe"], record["protocol"]["validation_greedy"]) == ("default", False)
+
+
 def test_validate_play_and_an_agent_take_any_game(trained, suite, capsys):
     checkpoint = f"--ckpt_path={trained}/best.ckpt"
     assert here("validate", checkpoint, "--data.game=zork3") == 0

@@ -7,7 +7,7 @@ from typing import Any
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from loga_pl.accounts.ledger import Digest, Ledger
+from loga_pl.accounts.ledger import Digest, Ledger, Reward
 from loga_pl.accounts.rooms import direction_of, merge_locations
 
 LISTED = 5  # endings, loops, and verbs in a part
@@ -20,7 +20,7 @@ def account_of(ledger: Ledger) -> Account:
     recent = [Digest(*each) for each in ledger.recent]
     room_of = merge_locations(ledger.places, ((*e, how) for e, how in ledger.moves.items()))
     steps = sum(sum(each.visits.values()) for each in recent)
-    last_rewards = [max(each.rewards.values(), default=(0,))[0] for each in recent]
+    last_rewards = [max(each.rewards.values())[0] for each in recent if each.rewards]
     loops = sum((Counter(each.loops) for each in recent), Counter[tuple[str, ...]]())
     return {
         "episodes": ledger.episodes,
@@ -28,10 +28,11 @@ def account_of(ledger: Ledger) -> Account:
         "recent": len(recent),
         "score": fmean(each.parts[-1][0] for each in recent),
         "steps": steps / len(recent),
-        "last_reward_step": median_low(last_rewards),
+        "rewarded": len(last_rewards),
+        "last_reward_step": median_low(last_rewards or [0]),
         "ends": dict(Counter(each.end for each in recent).most_common()),
         "parts": _parts(recent, ledger),
-        "rewards": _rewards(recent, ledger),
+        "rewards": _rewards(recent, ledger, room_of),
         "endings": _endings(recent, ledger),
         "loop_share": loops.total() / steps,
         "loops": [{"commands": c, "share": n / steps} for c, n in loops.most_common(LISTED)],
@@ -58,22 +59,30 @@ def _parts(recent: Sequence[Digest], ledger: Ledger) -> list[dict[str, Any]]:
     return parts
 
 
-def _rewards(recent: Sequence[Digest], ledger: Ledger) -> list[dict[str, Any]]:
-    rewards = []
+def _rewards(
+    recent: Sequence[Digest], ledger: Ledger, room_of: dict[int, int]
+) -> list[dict[str, Any]]:
+    def in_room(reward: Reward) -> tuple[int | None, int, int]:
+        return room_of.get(reward[0]), *reward[1:]
+
+    collected = [
+        {in_room(each): when for each, when in digest.rewards.items()} for digest in recent
+    ]
+    rewards: dict[tuple[int | None, int, int], dict[str, Any]] = {}
     for reward, (env_steps, first_command) in ledger.found.items():
-        times = [each.rewards[reward] for each in recent if reward in each.rewards]
+        if (key := in_room(reward)) in rewards:
+            continue
+        times = [each[key] for each in collected if key in each]
         commands = Counter(command for _, command in times) or Counter([first_command])
-        rewards.append(
-            {
-                "room": reward[0],
-                "points": reward[1],
-                "command": commands.most_common(1)[0][0],
-                "found": env_steps,
-                "share": len(times) / len(recent),
-                "step": median_low(step for step, _ in times) if times else None,
-            }
-        )
-    return rewards
+        rewards[key] = {
+            "room": key[0],
+            "points": reward[1],
+            "command": commands.most_common(1)[0][0],
+            "found": env_steps,
+            "share": len(times) / len(recent),
+            "step": median_low(step for step, _ in times) if times else None,
+        }
+    return [*rewards.values()]
 
 
 def _endings(recent: Sequence[Digest], ledger: Ledger) -> list[dict[str, Any]]:

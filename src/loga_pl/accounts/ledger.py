@@ -1,12 +1,13 @@
 """Note what each training episode of one story did, in bounded space and as plain data."""
 
+import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from loga_pl.accounts.rooms import direction_of
+from loga_pl.accounts.rooms import direction_of, merge_locations
 from loga_pl.envs.experience import Episode, Places
 
 RECENT = 100  # episodes
@@ -15,8 +16,8 @@ MOST_PLACES = MOST_REWARDS = 1000
 LONGEST_LOOP = 4
 MOVE = "(direction)"  # the verb of any
 
-Reward = tuple[str, int, int]
-"""The command's room, the points, and how many such the episode had had from other commands."""
+Reward = tuple[int, int, int]
+"""The command's location, the points, and how many such other commands had had in that room."""
 
 
 class Digest(NamedTuple):
@@ -45,31 +46,33 @@ class Ledger:
         return -(-self.step_limit // PARTS)
 
     def add(self, episode: Episode, env_steps: int) -> None:
-        places, locations = episode.places or {}, episode.locations
+        locations = episode.locations
         commands, replies, scores = zip(*episode.transcript, strict=True)
         self.since = self.since if self.episodes else env_steps
         self.episodes += 1
+        # Once the game is over, the player is in no room.
+        reached = locations[:-1] if episode.end == "game_over" else locations
+        places = {location: episode.places[location] for location in reached}
         if len(self.places) < MOST_PLACES:
             self.places |= places
-        moves = zip(locations, locations[1:], commands[1:], strict=False)
-        for before, after, command in dict.fromkeys(moves):
+        moves = dict.fromkeys(zip(reached, reached[1:], commands[1:], strict=False))
+        for before, after, command in moves:
             is_known = before != after and before in self.places and after in self.places
             if is_known and ((before, after) not in self.moves or direction_of(command)):
                 self.moves[before, after] = command
 
-        rooms = [places.get(location, ("",))[0] for location in locations]
-        rewards = rewards_in(commands, rooms, scores)
+        rewards = rewards_in(commands, locations, merge_locations(places, moves), scores)
         for reward, (_, command) in rewards.items():
-            if len(self.found) < MOST_REWARDS:
+            if len(self.found) < MOST_REWARDS and reward[0] in self.places:
                 self.found.setdefault(reward, (env_steps, command))
 
         digest = Digest(
             episode.end,
             rewards,
             self._parts(commands[1:], scores[1:]),
-            dict(Counter(locations[:-1])),
+            {reached[-1]: 0, **Counter(locations[:-1])},
             loops_in(commands[1:], locations[1:]),
-            (locations[-2], commands[-1], " ".join(replies[-1].split())[:200]),
+            (locations[-2], commands[-1], textwrap.shorten(replies[-1], 200, placeholder=" ...")),
         )
         self.recent = [*self.recent[1 - RECENT :], tuple(digest)]
 
@@ -83,20 +86,23 @@ class Ledger:
 
 
 def rewards_in(
-    commands: Sequence[str], rooms: Sequence[str], scores: Sequence[int]
+    commands: Sequence[str],
+    locations: Sequence[int],
+    room_of: Mapping[int, int],
+    scores: Sequence[int],
 ) -> dict[Reward, tuple[int, str]]:
     """Each one's step and command. Points won back where they were lost are no reward."""
     rewards: dict[Reward, tuple[int, str]] = {}
-    paid: dict[tuple[str, int], list[str]] = {}
-    owed = Counter[str]()
+    paid: dict[tuple[int, int], list[str]] = {}
+    owed = Counter[int]()
     for step, (before, after) in enumerate(pairwise(scores), 1):
-        room, command = rooms[step - 1], commands[step]
+        room, command = room_of[locations[step - 1]], commands[step]
         points = after - before
-        if rooms[step] == room:
+        if room_of.get(locations[step]) == room:
             points -= owed[room]
             owed[room] = max(0, -points)
         if points > 0 and command not in (earlier := paid.setdefault((room, points), [])):
-            rewards[room, points, len(earlier)] = (step, command)
+            rewards[locations[step - 1], points, len(earlier)] = (step, command)
             earlier.append(command)
     return rewards
 

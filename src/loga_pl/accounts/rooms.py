@@ -85,7 +85,8 @@ def lay_out(rooms: int, links: Sequence[Link]) -> list[tuple[int, int]]:
         costs = _bends(sign * (others - options[:, None]), offsets[own]) @ weights[own]
         rest = np.delete(cells, room, 0)
         costs += _CROSSING * _crossings(options[:, None, None], others[:, None], rest).sum((1, 2))
-        costs += _CROSSING * _crossings(*cells[ends[~own].T], options[:, None]).sum(1)
+        first, second = cells[ends[~own].T]
+        costs += _CROSSING * _crossings(first, second, options[:, None]).sum(1)
         cells[room] = options[(costs + 1e-3 * abs(options - cells[room]).sum(1)).argmin()]
         taken[tuple(cells[room].tolist())] = room
     # Empty rows and columns go.
@@ -104,7 +105,7 @@ def _bearings(links: Sequence[Link]) -> tuple[np.ndarray, np.ndarray, np.ndarray
         both = [COMPASS.get(way, (0, 0)), _SLOPES.get(way, (0, 0))]
         pairs[min(first, second), max(first, second)] += sign * np.array(both)
     level, sloping = np.sign([*pairs.values()]).reshape(-1, 2, 2).transpose(1, 0, 2)
-    is_level = level.any(1)
+    is_level = np.abs(level).sum(1) > 0
     offsets = np.where(is_level[:, None], level, sloping)
     return np.array([*pairs], int).reshape(-1, 2), offsets, np.where(is_level, 1, _WEAK)
 

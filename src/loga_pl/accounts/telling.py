@@ -35,14 +35,19 @@ def headline(account: Account) -> str:
     step, score = account["last_reward_step"], f"{account['score']:.1f}"
     played = f"The last {account['recent']} episodes average {score} points"
     played += f" and {account['steps']:.0f} steps."
-    when = f"Half have their last reward by step {step}." if step else "Half or more get no reward."
+    when = f"Half have their last reward by step {step}."
+    if account["rewarded"] < account["recent"]:
+        when = (
+            f"Of the {account['rewarded']} that get a reward, half have their last by step {step}."
+        )
+    when, then = (when, "After that they play") if step else ("None gets a reward.", "They play")
     verbs = Counter[str]()
     later = [part for part in account["parts"] if part["steps"][0] > step]
     for part in later:
         verbs.update({verb: share * part["playing"] for verb, share in part["verbs"].items()})
     playing = sum(part["playing"] for part in later)
     doing = ", ".join(f"{verb} {_share(n / playing)}" for verb, n in verbs.most_common(3))
-    return f"{played} {when}" + (f" After that they play: {doing}." if doing else "")
+    return f"{played} {when}" + (f" {then}: {doing}." if doing else "")
 
 
 def sentences(account: Account) -> list[str]:
@@ -58,15 +63,15 @@ def sentences(account: Account) -> list[str]:
         f"They reach {sum(room['share'] > 0 for room in rooms)} of the {len(rooms)} rooms found so "
         f"far, and spend most steps in {where}.",
         f"They spend {_share(account['loop_share'])} of their steps repeating a cycle of commands.",
-        f"This covers {account['episodes']:,} episodes. The first ended at game step "
-        f"{account['since']:,}.",
+        f"Rooms and rewards are from all {account['episodes']:,} episodes that have ended since "
+        f"game step {account['since']:,}.",
     ]
 
 
 def tables(account: Account) -> list[Table]:
     parts = [
         [
-            "{}-{}".format(*part["steps"]),
+            "-".join(map(str, dict.fromkeys(part["steps"]))),
             ", ".join(f"{verb} {_share(share)}" for verb, share in part["verbs"].items()),
             f"{part['score']:.1f}",
             _share(part["playing"]),
@@ -75,7 +80,8 @@ def tables(account: Account) -> list[Table]:
     ]
     rewards = [
         [
-            *(each["room"] or NAMELESS, each["command"], f"+{each['points']}"),
+            account["rooms"][each["room"]]["name"] or NAMELESS,
+            *(each["command"], f"+{each['points']}"),
             *(f"{each['found']:,}", _share(each["share"]), str(each["step"] or "-")),
         ]
         for each in account["rewards"]
@@ -102,12 +108,9 @@ def tables(account: Account) -> list[Table]:
 
 def room_map(account: Account) -> graphviz.Digraph:
     """Of the rooms that were found first, if there are too many to draw."""
-    boxes, rewards = [], [*account["rewards"]]
-    rooms = account["rooms"][:_MOST_DRAWN]
-    # A reward is known by its room's name, and is shown in the likeliest room of that name.
-    homes = {room["name"]: room for room in sorted(rooms, key=lambda room: room["share"])}
+    boxes, rooms = [], account["rooms"][:_MOST_DRAWN]
     for number, room in enumerate(rooms):
-        own = [each for each in rewards if homes.get(each["room"]) is room]
+        own = [each for each in account["rewards"] if each["room"] == number]
         lines = [(room["name"] or NAMELESS)[:30] + " (start)" * (number == 0)]
         likeliest = sorted(own, key=lambda reward: -reward["share"])[:3]
         lines += [f"+{r['points']} {r['command'][:20]}: {_share(r['share'])}" for r in likeliest]

@@ -36,10 +36,12 @@ class Page(NamedTuple):
 def read_pages(root: Path, runs: Sequence[Run]) -> tuple[list[Page], list[Unreadable]]:
     """Of those runs that have an account."""
     pages: list[Page] = []
+    numbers: dict[str, int] = {}
     unreadable = []
     for run in (run for run in runs if (root / run.folder / ACCOUNT).is_file()):
         title = f"{run.game}, {run.agent}, seed {run.seed}"
-        stem = f"run-{len(pages) + 1}-" + re.sub(r"[^\w.+-]+", "-", title, flags=re.ASCII)[:100]
+        stem = f"run-{numbers.setdefault(run.folder, len(numbers) + 1)}-"
+        stem += re.sub(r"[^\w.+-]+", "-", title, flags=re.ASCII)[:100]
         try:
             if account := json.loads((root / run.folder / ACCOUNT).read_bytes()).get(run.game):
                 parts = [" ".join(map(markdown_text, sentences(account)))]

@@ -8,7 +8,7 @@ from loga_pl.analysis.cells import rows_of
 from loga_pl.analysis.experiments import Experiment
 from loga_pl.analysis.metrics import AVG
 from loga_pl.analysis.published import BASELINES, PAPER_GAMES, PAPER_STEPS, departures
-from loga_pl.analysis.records import UNRECORDED
+from loga_pl.analysis.records import UNRECORDED, folders
 from loga_pl.analysis.settings import differences
 from loga_pl.analysis.wording import count, steps_text
 
@@ -25,6 +25,9 @@ def protocol_text(experiment: Experiment) -> str:
         steps = "no limit on game steps"
     else:
         steps = f"{'up to ' * any(run.stopped for run in experiment.runs)}{budget:,} game steps"
+    if games := protocol.get("games"):
+        steps += f" shared among {len(games)} games"
+    steps += " from trained weights" * ("init_from" in protocol)
     seeds = {"None": "the standard game seed", "random": "random game seeds"}
     episodes = f"{protocol['step_limit']}-step episodes"
     if limit := protocol.get("invalid_limit"):
@@ -66,8 +69,7 @@ def _provenance(experiment: Experiment) -> Iterator[str]:
         f", of {fmean(run.seconds for run in runs) / 60:.1f} minutes on average" if runs else ""
     )
     code = f" Code: {codes[0]}." if len(codes) == 1 else ""
-    folders = {run.folder for run in runs}
-    yield f"{count(len(folders), 'run')} on {devices} ({accelerators}){minutes}.{code}"
+    yield f"{count(folders(runs), 'run')} on {devices} ({accelerators}){minutes}.{code}"
     if any("+" in code for code in codes):
         yield "A + joins the codes of a run that was resumed under other code."
     for name, sides in pooled(experiment).items():
@@ -110,7 +112,7 @@ def _stopping(experiment: Experiment) -> Iterator[str]:
     if stopped := [run for run in experiment.counted if run.stopped]:
         rules = stopped[0].settings.stopping.items()
         rule = ", ".join(name if value is None else f"{name} {value}" for name, value in rules)
-        share = f"{len(stopped)} of {count(len(experiment.counted), 'run')}"
+        share = f"{folders(stopped)} of {count(folders(experiment.counted), 'run')}"
         under = f", under {rule}" if rule else ""
         yield f"{share} stopped early on purpose, after {steps_text(stopped)} game steps{under}."
 
@@ -148,6 +150,7 @@ def describe(experiment: Experiment, experiments: Sequence[Experiment]) -> list[
         lines.append(f"Each run trains one agent on {', '.join(games)}, which share its steps.")
     if source := protocol.get("init_from"):
         lines.append(f"Each run starts from the weights of {source}, whose steps are not counted.")
+        lines.append("Sources may differ in their agent and seed.")
     if experiment.explores:
         lines.append("Agents are judged by Validation, since training episodes are explorations.")
     if protocol["changes"]:

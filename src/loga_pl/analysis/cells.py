@@ -23,7 +23,7 @@ from loga_pl.analysis.published import (
     published,
     row_of,
 )
-from loga_pl.analysis.records import Run
+from loga_pl.analysis.records import Run, folders
 from loga_pl.analysis.statistics import Estimate, difference, estimate, interquartile_mean
 
 CURVE_POINTS = 200
@@ -78,7 +78,7 @@ class Cell:
 
     @property
     def left_out(self) -> int:
-        return len(self.started) - len(self.runs)
+        return folders(run for run in self.started if run not in self.runs)
 
     @property
     def stopped(self) -> list[Run]:

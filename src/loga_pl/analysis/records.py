@@ -3,7 +3,7 @@
 import csv
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,7 +44,7 @@ class Run:
     libraries: Mapping[str, str]
     progress: Mapping[str, np.ndarray]  # env_steps and seconds at each point of the curves
     curves: Mapping[Metric, np.ndarray]
-    other_games: Mapping[str, tuple[float, float]]  # validated only: the score, and the maximum
+    other_games: Mapping[str, float]  # the Validation of those that it did not train on
 
     @property
     def counts(self) -> bool:
@@ -66,6 +66,11 @@ def _number(summary: Mapping[str, Any], name: str) -> float:
     if not isinstance(value, int | float) or not math.isfinite(value):
         raise ValueError(f"{name} is {json.dumps(value)}, not a number")
     return value
+
+
+def folders(runs: Iterable[Run]) -> int:
+    """How many runs they are to a user, since one on several games has a `Run` for each."""
+    return len({run.folder for run in runs})
 
 
 def _code(versions: Mapping[str, Any]) -> str:
@@ -161,7 +166,7 @@ def _run(
         progress={key: curve[key] for key in ("env_steps", "seconds")},
         curves={metric: curve[metric.field] for metric in (AVG, MAX)},
         other_games={
-            str(game): (_number(own, "validation_score"), _number(own, "game_max_score"))
+            str(game): _number(own, "validation_score")
             for game, own in summary.get("other_games", {}).items()
         },
     )

@@ -11,8 +11,9 @@ from loga_pl.analysis.comparisons import leads, own_agents
 from loga_pl.analysis.curves import X_AXES, draw_curves
 from loga_pl.analysis.experiments import Experiment, group
 from loga_pl.analysis.metrics import METRICS
+from loga_pl.analysis.other_games import other_games_tables
 from loga_pl.analysis.records import STOPS, read_runs, select
-from loga_pl.analysis.scores import intervals, other_games, paper_tables, spreads
+from loga_pl.analysis.scores import intervals, paper_tables, spreads
 from loga_pl.analysis.spreadsheet import spreadsheet
 from loga_pl.analysis.table_one import CAPTION, table_one
 from loga_pl.files import write_atomically
@@ -107,10 +108,10 @@ class Report:
                 experiment,
                 describe(experiment, experiments),
                 [
-                    *(spreads(experiment), *leads(experiment)),
+                    *(spreads(experiment), *leads(experiment), *other_games_tables(experiment)),
                     *(*paper_tables(experiment), intervals(experiment)),
                 ],
-                [*other_games(experiment), *own_agents(experiment), *_short_runs(experiment)],
+                [*own_agents(experiment), *_short_runs(experiment)],
             )
             for number, experiment in enumerate(experiments, 1)
         ]

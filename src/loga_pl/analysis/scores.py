@@ -79,19 +79,3 @@ def paper_tables(experiment: Experiment) -> list[Table]:
         for metric in dict.fromkeys([experiment.judged_by, AVG, MAX])
     ]
     return [table for table in tables if len(table.header) > 2]  # those that compare something
-
-
-def other_games(experiment: Experiment) -> list[Table]:
-    """Those that runs were validated on, and did not train on."""
-    found: dict[tuple[str, str, str], dict[int, float]] = {}
-    for run in experiment.counted:
-        trained = ", ".join(experiment.protocol.get("games", [run.game]))
-        for game, (score, maximum) in run.other_games.items():
-            row = (f"{game} (maximum {maximum:g})", trained, run.agent)
-            found.setdefault(row, {})[run.seed] = score
-    rows = [
-        [*row, str(len(seeds)), ", ".join(f"{seeds[seed]:g}" for seed in sorted(seeds))]
-        for row, seeds in sorted(found.items())
-    ]
-    header = ["Game", "Trained on", "Agent", "Seeds", "Validation, by seed"]
-    return [Table("Games that the runs did not train on", header, rows, labels=3)] * bool(rows)

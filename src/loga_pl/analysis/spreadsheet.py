@@ -7,6 +7,8 @@ from loga_pl.analysis.captions import origins, pooled
 from loga_pl.analysis.cells import Cell, rows_of
 from loga_pl.analysis.experiments import Experiment
 from loga_pl.analysis.metrics import AVG, METRICS
+from loga_pl.analysis.other_games import other_games_rows
+from loga_pl.analysis.records import folders
 from loga_pl.analysis.statistics import Estimate
 from loga_pl.tables import csv_text
 
@@ -39,7 +41,7 @@ def _row(cells: Sequence[Cell]) -> dict[str, Any]:
         "paper_env_steps": avg.paper_steps,
         "avg_episodes": avg.episodes,
         "judged_by": experiment.judged_by.column,
-        "stopped_early": len(avg.stopped),
+        "stopped_early": folders(avg.stopped),
         "played_min": min(played, default=None),
         "played_max": max(played, default=None),
         "in_sample": bool(avg.in_sample),
@@ -58,5 +60,6 @@ def spreadsheet(experiments: Sequence[Experiment]) -> str:
     rows: list[dict[str, Any]] = []
     for number, experiment in enumerate(experiments, 1):
         shared = {"experiment": number, "pooled": "; ".join(pooled(experiment))}
-        rows += [_row(cells) | shared for cells in rows_of(experiment, METRICS)]
+        own = [*map(_row, rows_of(experiment, METRICS)), *other_games_rows(experiment)]
+        rows += [row | shared for row in own]
     return csv_text([COLUMNS, *([row.get(name) for name in COLUMNS] for row in rows)])

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from loga_pl.analysis.cells import Cell
 from loga_pl.analysis.metrics import AVG, WINDOW
-from loga_pl.analysis.records import Run
+from loga_pl.analysis.records import Run, folders
 from loga_pl.analysis.statistics import Estimate
 
 
@@ -59,10 +59,10 @@ def score_notes(cell: Cell) -> list[str]:
     if cell.episodes is not None and cell.episodes < WINDOW:
         notes.append(f"Avg of only {count(cell.episodes, 'episode')}")
     if cell.stopped:
-        share = f"{len(cell.stopped)} of {len(cell.runs)}"
+        share = f"{folders(cell.stopped)} of {folders(cell.runs)}"
         notes.append(f"{share} stopped early, at {steps_text(cell.stopped)} steps")
     # A metric that no run has shows as a dash, and needs no note.
-    if cell.left_out and (cell.runs or cell.metric == AVG):
+    if cell.left_out and (cell.mean or cell.metric == AVG):
         lacking = any(run.counts for run in cell.started if run not in cell.runs)
         notes.append(f"{cell.left_out} left out{f' of {cell.metric.label}' * lacking}")
     return notes

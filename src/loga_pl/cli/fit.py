@@ -66,6 +66,8 @@ class FitCLI(LoGCLI):
     def _start(self, trainer: Trainer, module: LightningModule) -> None:
         if trainer.is_global_zero and trainer.global_step:
             print(f"Going on from update {trainer.global_step:,}", flush=True)
+        elif trainer.is_global_zero and (origin := self.datamodule.run.origin):
+            print(printable(f"Starting from the weights of {origin['checkpoint']}"), flush=True)
 
 
 def _scores(summary: dict[str, Any]) -> list[str]:

@@ -72,7 +72,9 @@ def main(argv: list[str]) -> int:
             trained = ", ".join(story["name"] for story in cli.trained_on)
             print(printable(f"This run trained on {trained}, and not on {', '.join(new)}."))
         if stories[1:]:
-            print("The first four are normalised: each score over its maximum, then the mean.")
+            print(
+                "Scores that name no game are normalised: each game's over its maximum, averaged."
+            )
         for name, value in figures.items():
             print(f"{printable(name):<{max(14, *map(len, figures))}} {value:g}")
         if cli.config.save_episodes:

@@ -92,7 +92,7 @@ class Episode(NamedTuple):
     end: str  # "game_over", "step_limit", "invalid", "fault" or "restart"
     transcript: list[tuple[str, str, int]]  # command, reply and score; the first has no command
     locations: Sequence[int] = ()  # LoG's, after each of those
-    places: Places | None = None
+    places: Places = {}  # noqa: RUF012
 
 
 class Step(NamedTuple):

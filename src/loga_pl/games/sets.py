@@ -1,8 +1,10 @@
 """Several games at once: a list of them, or a set's name."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
+from difflib import get_close_matches
 from pathlib import Path
 
 import yaml
@@ -18,6 +20,7 @@ JERICHO33 = (
     "spirit", "temple", "tryst205", "yomomma", "zenon", "zork1", "zork3", "ztuu",
 )  # fmt: skip
 MOST_GAMES = 256
+AS_A_LIST = 'Write several games as a list, in quotes: "[zork1, zork2]".'
 
 Games = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -36,11 +39,22 @@ def find_games(games: Games) -> list[Story]:
     names = [name for each in _as_list(games) for name in members(each)]
     if not 1 <= len(names) <= MOST_GAMES:
         raise UserError(f"A list of games must have from 1 to {MOST_GAMES}, not {len(names)}.")
-    stories = [*map(find_game, names)]
+    stories = [*map(_find, names)]
     name, times = Counter(story.name for story in stories).most_common(1)[0]
     if times > 1:
         raise UserError(f"The list of games has {name} {times} times. Scores are kept by name.")
     return stories
+
+
+def _find(name: str) -> Story:
+    try:
+        return find_game(name)
+    except UserError as error:
+        if re.fullmatch(r"\w+([, ]+\w+)+", name):
+            raise UserError(f"Unknown game {name!r}. {AS_A_LIST}") from None
+        if near := get_close_matches(name, game_sets(), 1, 0.8):
+            raise UserError(f"{error} There is also the set {near[0]}.") from None
+        raise
 
 
 def _as_list(games: Games) -> list[str]:

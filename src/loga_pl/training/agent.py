@@ -50,6 +50,8 @@ class Agent:
         """
         names = ("game", "game_seed", "step_limit", "action_set", "invalid_limit")
         settings = {name: self.config["data"][name] for name in names}
+        if isinstance(changes.get("game"), list | tuple):
+            raise UserError("An environment plays one game. Make one for each.")
         if isinstance(settings["game"], list):
             settings["game"] = settings["game"][0]
         env = TextGameEnv(**settings | changes, state_hash=self.state_hash, fields=self._fields)

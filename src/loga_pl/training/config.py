@@ -17,6 +17,8 @@ from loga_pl import specs
 from loga_pl.algorithms import Algorithm, base
 from loga_pl.config_files import flatten, read_config
 from loga_pl.errors import UserError, did_you_mean
+from loga_pl.games.catalog import suite
+from loga_pl.games.sets import AS_A_LIST
 from loga_pl.seeds import default_seed, seeded
 from loga_pl.training import data as data_module
 from loga_pl.training.data import GameData
@@ -122,7 +124,7 @@ class ConfigParser(LightningArgumentParser):
             hint = (
                 f" Did you mean {in_a_section[0]}?" if in_a_section else did_you_mean(name, known)
             )
-            message = f"Unknown flag '{name}'.{hint}"
+            message = f"Unknown flag '{name}'.{f' {AS_A_LIST}' if name in suite() else hint}"
         elif (key := re.search(r"[Oo]ption '([^']+)'", message)) and "Did you" not in message:
             known_keys = [*self._option_string_actions, *flatten(read_config("log"))]
             names = {name.rpartition(".")[2].lstrip("-") for name in known_keys}

@@ -209,11 +209,14 @@ class GameData(LightningDataModule):
         if self.hparams != self.hparams_initial:
             raise UserError("GameData's settings are fixed when it is built. Build another.")
         settings = self.stream_settings
+        inherited = " It comes with init_from's settings, unless you add --config default."
         for part in (model, self.explorer) if stage == "fit" and self.stories[1:] else ():
             if part.needs_one_story:
                 raise UserError(
                     f"{type(part).__name__} works within one game, and data.game names several. "
                     "Give each game a run of its own, as `loga-pl sweep --games` does."
+                    + inherited
+                    * bool(model.origin and part is self.explorer)
                 )
         games = settings.allotment(trainer.world_size).games
         self.machine = Machine.of(trainer, games, self.workers, self.threads)

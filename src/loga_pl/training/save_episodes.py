@@ -25,8 +25,10 @@ class SaveEpisodes(Callback):
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
-        if self.path.suffix != ".jsonl" or self.path.is_dir() or not self.path.parent.is_dir():
-            raise UserError(f"Cannot write {path}: name a .jsonl file in a folder that exists.")
+        if self.path.suffix != ".jsonl" or self.path.is_dir():
+            raise UserError(f"Cannot write episodes to {path}: name a file that ends in .jsonl.")
+        if not self.path.parent.is_dir():
+            raise UserError(f"Cannot write {path}: there is no folder {self.path.parent}.")
         self._partial = self.path.with_name(f".{self.path.name}.partial")
         self.is_saving = False
 
