@@ -31,11 +31,11 @@ def test_a_budget_that_ends_before_any_imitation_leaves_the_best_episode_learned
     if game != "tidemill":
         request.getfixturevalue("suite")
     flags = [f"--data.game={game}", f"--trainer.default_root_dir={tmp_path}"]
-    assert here(*QUICK, *flags, "--trainer.max_steps=13") == 0
+    assert here(*QUICK, *flags, "--trainer.max_steps=26") == 0
     record = summary(tmp_path)
-    assert record["validation_score"] >= record["max_score"] > 0
+    assert record["validation_score"] >= record["max_score"] > 10
     assert score(tmp_path / "best.ckpt") == score(tmp_path / "last.ckpt") >= record["max_score"]
-    assert record["env_steps"] <= record["protocol"]["env_steps"] == 13 * 128
+    assert record["env_steps"] <= record["protocol"]["env_steps"] == 26 * 128
 
 
 def test_so_does_a_stop_short_of_the_budget_and_the_run_still_resumes_exactly(tmp_path, score):

@@ -32,6 +32,7 @@ def test_a_run_fills_a_new_folder_and_prints_no_warning(tmp_path):
     folder = tmp_path / "checkpoints/tidemill-log-seed0"
     names = {re.sub(r"\.out\..*", "", file.name) for file in folder.glob("[!.]*")}
     assert names == {
+        "account.json",
         *("config.yaml", "last.ckpt", "best.ckpt", "events"),
         *("episodes.csv", "curve.csv", "summary.json"),
     }

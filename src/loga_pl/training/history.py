@@ -142,7 +142,8 @@ class History:
     def _add_episode(self, rank: int, game: int, story: int, episode: Episode) -> None:
         when = (len(self.episodes) + 1, self.updates, self.env_steps)
         self.episodes.append((*when, rank, game, *episode[:5], story))
-        self.ledgers.setdefault(story, Ledger(self._step_limit)).add(episode, self.env_steps)
+        if episode.places.keys() >= {*episode.locations}:  # Or else it began before format 5.
+            self.ledgers.setdefault(story, Ledger(self._step_limit)).add(episode, self.env_steps)
         if story not in self.transcripts or episode.score > self.transcripts[story][-1][2]:
             self.transcripts[story] = episode.transcript
             self.unshown = sorted({*self.unshown, story})
