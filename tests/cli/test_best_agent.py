@@ -7,7 +7,7 @@ import pytest
 from pytorch_lightning import Callback
 
 from loga_pl.checkpoint import KEY, read_checkpoint
-from tests.programs import assert_same_run, here, resume, stop_at, summary
+from tests.programs import assert_same_run, episodes, here, resume, stop_at, summary
 
 QUICK = ["fit", "-c", "frontier", "--data.workers=0", "--data.threads=1"]
 QUICK += ["--model.network.size=32", "--data.step_limit=30", "--data.validation.episodes=1"]
@@ -33,8 +33,9 @@ def test_a_budget_that_ends_before_any_imitation_leaves_the_best_episode_learned
     flags = [f"--data.game={game}", f"--trainer.default_root_dir={tmp_path}"]
     assert here(*QUICK, *flags, "--trainer.max_steps=26") == 0
     record = summary(tmp_path)
-    assert record["validation_score"] >= record["max_score"] > 10
-    assert score(tmp_path / "best.ckpt") == score(tmp_path / "last.ckpt") >= record["max_score"]
+    best = max(int(row["score"]) for row in episodes(tmp_path))  # `max_score` ignores a later death
+    assert record["validation_score"] >= best > 10
+    assert score(tmp_path / "best.ckpt") == score(tmp_path / "last.ckpt") >= best
     assert record["env_steps"] <= record["protocol"]["env_steps"] == 26 * 128
 
 
