@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -126,11 +127,13 @@ def test_the_python_pages_script_resumes_zork_bit_for_bit(suite, tmp_path):
 
 def test_every_recorded_config_still_builds_the_run_that_it_names(suite, in_tmp_path):
     def kind(config):  # seeds and games are plain numbers and names
-        return str(flatten(config) | {"seed_everything": 0, "data.game": ""})
+        return str(flatten(config) | {"seed_everything": 0, "data.game": "", "init_from": None})
 
     files = sorted(ROOT.glob("results/**/config.yaml"))
     for file in {kind(read_yaml(file)): file for file in files}.values():
-        found, stored = flatten(FitCLI(["-c", str(file)], True).run_settings()), read_yaml(file)
+        stored = read_yaml(file) | {"init_from": None}  # a record holds no weights
+        Path("config.yaml").write_text(yaml.safe_dump(stored))
+        found = flatten(FitCLI(["-c", "config.yaml"], True).run_settings())
         assert {name: found[name] for name in flatten(stored)} == flatten(stored), file
     assert len(files) > 100
 
