@@ -105,6 +105,20 @@ def test_what_a_library_notes_or_puts_back_is_no_action(suite):
     assert not [each for each in offered(scene, "full") if "can't talk" in scene.after(each).text]
 
 
+def test_walls_that_only_the_parser_names_and_spells_that_anything_uses_up(suite):
+    assert {"push east wall", "push south wall"} <= {*offered(at_step("zork3", 164)[0], "full")}
+    assert "learn frotz spell" in offered(at_step("enchanter", 133)[0], "full")
+
+
+def test_a_synonym_has_the_same_reply_too(suite):
+    """To Jericho, all of these have one effect: that of parsing a spell's name."""
+    env = TextGameEnv("enchanter", action_set="full")
+    valid = env.reset()[1]["valid_actions"]
+    for spell in ("frotz", "nitfol"):
+        assert env.synonym(f"MEMORIZE {spell}", valid) == f"learn {spell} spell"
+    assert env.synonym("examine frotz", valid) is None
+
+
 def test_an_environment_plays_saves_and_pickles_under_it(suite):
     env = TextGameEnv("deephome", action_set="full")
     _, info = env.reset()

@@ -20,6 +20,7 @@ from loga_pl.games import saved
 from loga_pl.games.catalog import find_game
 from loga_pl.games.emulator import Emulator, Scene
 from loga_pl.games.finder import Finder, check_action_set
+from loga_pl.games.nouns import INFERENCE
 from loga_pl.games.vocabulary import Vocabulary
 from loga_pl.state import LocationGraph, ObservationBuilder, StateHash, View
 
@@ -126,11 +127,19 @@ class TextGameEnv(gym.Env[Texts, str]):
 
     def synonym(self, command: str, among: Sequence[str]) -> str | None:
         """The first of `among` that would change the world here just as `command` would."""
-        effect, *effects = self._present().effects_of([*map(_trim, [command, *among])])
-        # Only `full` offers commands that Jericho cannot tell from idle ones, or from each other.
-        if self.finder.action_set == "full" and (typed := _trim(command).lower()) in among:
+        scene, commands = self._present(), [*map(_trim, [command, *among])]
+        effect, *effects = scene.effects_of(commands)
+        alike = [i for i, each in enumerate(effects) if each == effect]
+        if self.finder.action_set != "full":
+            return among[alike[0]] if effect and alike else None
+        # It offers commands that Jericho cannot tell from idle ones, or from each other.
+        if (typed := commands[0].lower()) in among:
             return typed
-        return among[effects.index(effect)] if effect and effect in effects else None
+        wanted, *replies = (
+            INFERENCE.sub("", scene.emulator.attempt(scene, commands[i + 1]).text)
+            for i in (-1, *alike)
+        )
+        return among[alike[replies.index(wanted)]] if wanted in replies else None
 
     def _play(self, action: str, search: bool) -> tuple[Texts, float, bool, bool, Info]:
         if self._over or self._scene is None:

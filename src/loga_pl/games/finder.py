@@ -25,7 +25,7 @@ from loga_pl.hashing import stable_hash
 ActionSet = Literal["default", "extended", "full"]
 
 _REACH = dict(zip(get_args(ActionSet), Reach, strict=True))
-_LAYOUT = 3  # Change it with `memory.py` or with what a search finds, to drop saved memories.
+_LAYOUT = 4  # Change it with `memory.py` or with what a search finds, to drop saved memories.
 _CHANCY = "?"  # In place of an answer that is filed under the game's random numbers too.
 _WALLS = 3
 _FARM_REPEATS = 6

@@ -172,6 +172,7 @@ class Nouns:
         if by_object:
             self._tell_apart(texts, replies, examine)
             self._name_the_rest(room, things, replies, examine)
+            self._tell_apart(texts, replies, examine)  # One of those names may be unclear too.
         ranked = {name: replies[name] for name in sorted(replies, key=quality)}
         if by_object:
             nouns = self._by_object(ranked, things)

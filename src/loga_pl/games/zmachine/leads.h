@@ -113,7 +113,9 @@ static u8 worldly_bits(const Machine *m, u32 address) {
     }
     /* What a story writes to an array after a draw only keeps it from repeating a joke. */
     int is_joke = s->now.has_drawn && offset >= 480 && address > m->globals;
-    int is_scratch = is_joke || many_actions(writers) || many_subjects(writers);
+    /* Infocom's properties lie before the variables. Casting a spell on anything uses it up. */
+    int is_property = !m->rules.made_by_inform && address < m->globals;
+    int is_scratch = is_joke || many_actions(writers) || (many_subjects(writers) && !is_property);
     return is_scratch && !is_watched(m, address) ? 0 : 0xff;
 }
 
