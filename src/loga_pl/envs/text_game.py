@@ -135,11 +135,12 @@ class TextGameEnv(gym.Env[Texts, str]):
         # It offers commands that Jericho cannot tell from idle ones, or from each other.
         if (typed := commands[0].lower()) in among:
             return typed
-        wanted, *replies = (
-            INFERENCE.sub("", scene.emulator.attempt(scene, commands[i + 1]).text)
-            for i in (-1, *alike)
-        )
-        return among[alike[replies.index(wanted)]] if wanted in replies else None
+
+        def reply(text: str) -> str:
+            return INFERENCE.sub("", scene.emulator.attempt(scene, text).text)
+
+        wanted = reply(commands[0])
+        return next((among[i] for i in alike if reply(_trim(among[i])) == wanted), None)
 
     def _play(self, action: str, search: bool) -> tuple[Texts, float, bool, bool, Info]:
         if self._over or self._scene is None:

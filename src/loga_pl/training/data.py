@@ -209,15 +209,8 @@ class GameData(LightningDataModule):
         if self.hparams != self.hparams_initial:
             raise UserError("GameData's settings are fixed when it is built. Build another.")
         settings = self.stream_settings
-        inherited = " It comes with init_from's settings, unless you add --config default."
-        for part in (model, self.explorer) if stage == "fit" and self.stories[1:] else ():
-            if part.needs_one_story:
-                raise UserError(
-                    f"{type(part).__name__} works within one game, and data.game names several. "
-                    "Give each game a run of its own, as `loga-pl sweep --games` does."
-                    + inherited
-                    * bool(model.origin and part is self.explorer)
-                )
+        if stage == "fit" and len(self.stories) > 1:
+            self._require_able_to_share(model)
         games = settings.allotment(trainer.world_size).games
         self.machine = Machine.of(trainer, games, self.workers, self.threads)
         self._threads_before = current_threads()
@@ -236,6 +229,19 @@ class GameData(LightningDataModule):
             lightning.put_first(trainer, ours)
         self._to_save = experience
         trainer.strategy.checkpoint_io = RunCheckpoints(trainer, self.run, trained or self.run)
+
+    def _require_able_to_share(self, model: Algorithm) -> None:
+        for part in (model, self.explorer):
+            if part.needs_one_story:
+                message = (
+                    f"{type(part).__name__} works within one game, and data.game names several. "
+                    "Give each game a run of its own, as `loga-pl sweep --games` does."
+                )
+                if model.origin and part is self.explorer:
+                    message += (
+                        " It comes with init_from's settings, unless you add --config default."
+                    )
+                raise UserError(message)
 
     def _describe_run(self, trainer: Trainer, model: Algorithm, epoch_length: int) -> None:
         model.sync_hyperparameters()

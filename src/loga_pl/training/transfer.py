@@ -20,9 +20,10 @@ def read_new_run(configs: Sequence[str], init_from: str | Path | None) -> list[A
 
     The seed, the budget and the machine are not inherited.
     """
-    named = (layer["init_from"] for layer in read_configs(configs)[::-1] if "init_from" in layer)
+    layers = read_configs(configs)
+    named = (layer["init_from"] for layer in reversed(layers) if "init_from" in layer)
     if not (path := init_from or next(named, None)):
-        return read_configs(configs)
+        return layers
     stored = stored_config(read_checkpoint(str(path)))
     settings = {name: stored[name] for name in ("model", "data", "optimizer", "lr_scheduler")}
     settings["data"] |= {"workers": None, "threads": None}
