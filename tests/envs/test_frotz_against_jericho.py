@@ -17,7 +17,7 @@ AT_EVERY_STEP = [
     *("_world_changed", "_get_world_diff", "_emulator_halted", "_get_special_ram"),
 ]
 AT_SAMPLES = ["get_world_state_hash", "get_world_objects", "_get_ram"]
-ONCE = ["get_walkthrough", "get_dictionary", "seed"]
+ONCE = ["get_walkthrough", "seed"]
 ATTRIBUTES = ["bindings", "story_file", "is_fully_supported", "player_obj_num", "_seed"]
 SAMPLES = 3
 SLOW_TO_SEARCH = {"acorncourt", "afflicted", "lostpig", "partyfoul", "sherlock"}
@@ -33,6 +33,7 @@ WRONG_SCORES = {
 }
 MISSED_WINS = {"anchor", "deephome"}
 WRONG_MAXIMA = {"afflicted"}
+WRONG_PARTS_OF_SPEECH = {"sherlock": ("knight", "disrobe"), "trinity": ("umbrella", "open")}
 QUIT = 0xBA
 
 
@@ -86,6 +87,15 @@ def assert_only_wrong_scores_differ(game, scores):
             assert scores[step][0] in [theirs for _, theirs, _ in scores[step : step + 3]]
 
 
+def assert_dictionaries_agree(game, ours, stock):
+    if game not in WRONG_PARTS_OF_SPEECH:
+        return assert_alike(ours, stock, ["get_dictionary"])
+    assert str(ours.get_dictionary()) == str(stock.get_dictionary())
+    noun, verb = WRONG_PARTS_OF_SPEECH[game]
+    kinds = {each.word: each.pos() for each in ours.get_dictionary()}
+    assert (kinds[noun], kinds[verb][0]) == (["noun"], "verb")
+
+
 def assert_trials_agree(ours, spare, state, upcoming, chooser):
     """`spare` is a stock environment whose state does not matter."""
     spare.set_state(state)
@@ -111,6 +121,7 @@ def test_a_walkthrough(suite, game):
     path, chooser = str(catalog.find_game(game).path), random.Random(0)
     ours, stock, spare = FrotzEnv(path), jericho.FrotzEnv(path), jericho.FrotzEnv(path)
     assert_alike(ours, stock, ONCE)
+    assert_dictionaries_agree(game, ours, stock)
     assert [exact(getattr(ours, n)) for n in ATTRIBUTES] == [
         exact(getattr(stock, n)) for n in ATTRIBUTES
     ]

@@ -179,18 +179,26 @@ class StoryFile:
     def _words_header(self) -> int:
         return self.word(0x08) + 1 + self.byte(self.word(0x08))
 
+    @property
+    def _word_entries(self) -> range:
+        start, size = self._words_header + 3, self.word_entry_bytes
+        return range(start, start + size * self.word(start - 2), size)
+
     @cached_property
     def word_addresses(self) -> dict[str, int]:
         """Each word, cut to `word_length`, with the address of its entry in the dictionary."""
-        start, size = self._words_header + 3, self.word_entry_bytes
-        entries = (start + size * i for i in range(self.word(start - 2)))
-        return {self._text(at, self.word_length // 3): at for at in entries}
+        return {self._text(at, self.word_length // 3): at for at in self._word_entries}
+
+    @property
+    def parts_of_speech(self) -> list[int]:
+        """For each entry of the dictionary, the byte that gives them."""
+        return [self.byte(at + 2 * (self.word_length // 3)) for at in self._word_entries]
 
     @cached_property
     def dictionary(self) -> dict[str, int]:
-        """The same words, each with the byte that gives its parts of speech."""
-        letters = 2 * (self.word_length // 3)
-        return {word: self.byte(at + letters) for word, at in self.word_addresses.items()}
+        """The words, each with that byte."""
+        kinds = dict(zip(self._word_entries, self.parts_of_speech, strict=True))
+        return {word: kinds[at] for word, at in self.word_addresses.items()}
 
     def _text(self, address: int, words: int, abbreviations: bool = True) -> str:
         """Decode at most `words` words of packed text (Z-machine standard, section 3)."""

@@ -15,6 +15,10 @@ from loga_pl.envs.frotz.moment import Moment
 from loga_pl.games.catalog import Story, bare_file
 from loga_pl.games.nouns import Nouns
 
+# The parts of speech, in a dictionary entry's first byte of data.
+_INFORM_BITS = {"verb": 1, "meta": 2, "plural": 4, "prep": 8, "noun": 128}
+_INFOCOM_BITS = {"special": 4, "prep": 8, "dir": 16, "adj": 32, "verb": 64, "noun": 128}
+
 
 class Engine(ABC):
     """One story in one copy of Jericho's library. Hold `lock` while using it."""
@@ -67,6 +71,12 @@ class Engine(ABC):
         words: ctypes.Array[Any] = (DictionaryWord * count)()
         self.library.get_dictionary(words, count)
         self.library.ztools_cleanup()
+        # Jericho reads these past the end of its buffer, if the dictionary is in high memory.
+        file = self.story.file
+        bits = _INFORM_BITS if file.made_by_inform else _INFOCOM_BITS
+        for number, kinds in enumerate(file.parts_of_speech):
+            for name, bit in bits.items():
+                setattr(words[number], f"is_{name}", kinds & bit)
         return words
 
 
