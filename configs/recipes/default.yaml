@@ -25,4 +25,5 @@ data:
     n_step: 3
   validation:
     greedy: false
+  count_repeats: false
   frontier: null

@@ -25,8 +25,11 @@ data:
     n_step: 3
   validation:
     greedy: true
+  count_repeats: false
   frontier:
     pace: 16 # game steps for each game between two updates
     patience: 12 # steps
     lesson_size: 24 # states in each update
     lesson_every: 100 # updates
+    closing_episodes: 100
+    free_returns: false

@@ -25,4 +25,5 @@ data:
     n_step: 1
   validation:
     greedy: false
+  count_repeats: false
   frontier: null

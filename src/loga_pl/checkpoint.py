@@ -19,7 +19,7 @@ from loga_pl.errors import UserError, did_you_mean
 from loga_pl.files import write_atomically
 from loga_pl.migrations import MIGRATIONS
 
-FORMAT = 5
+FORMAT = 6
 KEY = "loga_pl"  # holds the stamp: the format, the run's config and its stories' checksums
 DATA = "GameData"  # holds the experience: replays, games in mid-episode, explorers
 

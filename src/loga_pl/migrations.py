@@ -107,10 +107,19 @@ def _add_stories(checkpoint: Checkpoint, stamp: dict[str, Any]) -> None:
         history["transcripts"], history["unshown"] = {0: best} if best else {}, [0] * (not is_shown)
 
 
+def _add_closing_episodes(checkpoint: Checkpoint, stamp: dict[str, Any]) -> None:
+    config = yaml.safe_load(stamp["config"])
+    config["data"]["count_repeats"] = False
+    if frontier := config["data"]["frontier"]:
+        frontier |= {"free_returns": False, "closing_episodes": 0}
+    stamp["config"] = yaml.safe_dump(config, sort_keys=False)
+
+
 # From each format to the next.
 MIGRATIONS: dict[int, Callable[[Checkpoint, dict[str, Any]], None]] = {
     1: _add_frontier,
     2: _add_plug_ins,
     3: _add_rollouts,
     4: _add_stories,
+    5: _add_closing_episodes,
 }

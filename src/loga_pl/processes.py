@@ -38,8 +38,13 @@ def cores_per_rank(local_ranks: int) -> int:
     return max(1, available_cores() // local_ranks)
 
 
-def default_workers(cores: int, games: int) -> int:
-    """A core is kept for the learner. Each worker's finder learns alone, so each gets 4 games."""
+def default_workers(cores: int, games: int | None) -> int:
+    """A core is kept for the learner. Each worker's finder learns alone, so each gets 4 games.
+
+    With no games to share, each core searches, and the learner's process counts as a worker.
+    """
+    if games is None:
+        return min(cores, 8)
     return min(cores - 1, max(1, games // 4), 4)
 
 

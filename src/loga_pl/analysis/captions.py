@@ -27,6 +27,11 @@ def protocol_text(experiment: Experiment) -> str:
         steps = f"{'up to ' * any(run.stopped for run in experiment.runs)}{budget:,} game steps"
     if games := protocol.get("games"):
         steps += f" shared among {len(games)} games"
+    if search := protocol.get("free_returns"):
+        updates = f" for {search['updates']:,} updates" if search["updates"] else ""
+        steps = (
+            f"a search by {count(search['scouts'], 'scout')}{updates} that restores states for free"
+        )
     steps += " from trained weights" * ("init_from" in protocol)
     seeds = {"None": "the standard game seed", "random": "random game seeds"}
     episodes = f"{protocol['step_limit']}-step episodes"

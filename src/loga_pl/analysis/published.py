@@ -58,6 +58,7 @@ def departures(protocol: Mapping[str, Any], agent: str = "log") -> list[str]:
         f"{protocol['step_limit']}-step episodes": protocol["step_limit"] != 100,
         f"{protocol['action_set']} actions": protocol["action_set"] != "default",
         "random game seeds": protocol["game_seed"] == "random",
+        "free returns": "free_returns" in protocol,
         "several games in one run": "games" in protocol,
         "weights from another run": "init_from" in protocol,
         f"an invalid_limit of {limit or 'null'}": limit != (11 if agent == "kg-a2c" else None),

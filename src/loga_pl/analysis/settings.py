@@ -21,6 +21,9 @@ _IMPLIED = (
     ("model.class_path", "loga_pl.LoGModule"),
     ("data.state_hash.joint", False),
     ("data.replay.best_rule", "ties"),
+    ("data.count_repeats", False),
+    ("data.frontier.free_returns", False),
+    ("data.frontier.closing_episodes", 0),
 )
 
 

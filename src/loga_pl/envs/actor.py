@@ -72,6 +72,9 @@ class Game:
 
     def step(self, order: Order) -> Step:
         before, abandoned = self.last.observation, None
+        if order is None:
+            self.last = Step(None, None, before, *self._standing())
+            return self.last
         begun = len(self._progress.transcript) > 1
         commands = order.commands if isinstance(order, Restart) else (order,)
         if isinstance(order, Restart):

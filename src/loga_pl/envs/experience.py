@@ -96,7 +96,7 @@ class Episode(NamedTuple):
 
 
 class Step(NamedTuple):
-    """What one order did to its game. With no transition, the game has just been started."""
+    """What one order did to its game. With no transition, it has just started or has stood."""
 
     transition: Transition | None
     episode: Episode | None  # the episode that the transition ended
@@ -135,4 +135,5 @@ class Restart(NamedTuple):
     commands: tuple[str, ...]
 
 
-Order = str | Restart
+Order = str | Restart | None
+"""None leaves the game as it stands."""

@@ -4,10 +4,11 @@ import logging
 import weakref
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import cycle, pairwise
 from typing import Any, NamedTuple
 
-from loga_pl.envs.actor import ActorSpec
+from loga_pl.envs.actor import ActorSpec, Troupe
 from loga_pl.envs.experience import Order, Step
 from loga_pl.envs.worker import ActorLostError, LocalActor, RemoteActor
 from loga_pl.errors import UserError
@@ -54,7 +55,7 @@ class ActorPool:
             first += len(seeds)
         self.replaced: int = sum(cast.state["replaced"] for cast in casts if cast.state)
         kind = RemoteActor if workers else LocalActor
-        self.actors = [kind([*specs.values()]) for specs in self._specs]
+        self.actors = [kind(partial(Troupe, [*specs.values()])) for specs in self._specs]
         self._state: list[dict[str, Any]] | None = None  # as last saved, if no game has moved since
         self.close = weakref.finalize(self, _close, self.actors)
         self._reports: list[Any] = [None] * count
@@ -70,7 +71,7 @@ class ActorPool:
             spec._replace(seeds=[stable_hash(f"{s} {self.replaced}") for s in spec.seeds], games=())
             for spec in self._specs[i].values()
         ]
-        self.actors[i] = RemoteActor(specs)
+        self.actors[i] = RemoteActor(partial(Troupe, specs))
         self.actors[i].ask("report")
         self._reports[i] = None
 

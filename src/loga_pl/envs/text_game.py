@@ -6,6 +6,7 @@ import os
 import string
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import index
 from typing import Any, Literal, Self
 
 import gymnasium as gym
@@ -20,14 +21,15 @@ from loga_pl.games import saved
 from loga_pl.games.catalog import find_game
 from loga_pl.games.emulator import Emulator, Scene
 from loga_pl.games.finder import Finder, check_action_set
-from loga_pl.games.nouns import INFERENCE
 from loga_pl.games.vocabulary import Vocabulary
+from loga_pl.hashing import stable_hash
 from loga_pl.state import LocationGraph, ObservationBuilder, StateHash, View
 
 Texts = dict[str, str]
 Info = dict[str, Any]
 Bookmark = tuple[bytes, tuple[LocationGraph, StateHash | None, ObservationBuilder | None]]
 
+MOST_REPEATS = 100  # that are told apart, so that a long wait is few states to learn
 _MAX_SEED = 2**31 - 1
 _DEFAULT_HASH = LocationGraph()
 _NO_EPISODE = "No episode is in progress: call reset() first."
@@ -50,6 +52,8 @@ class TextGameEnv(gym.Env[Texts, str]):
         fields: What adds further named texts to each observation. It is copied.
         invalid_limit: Count only the steps that change the world towards `step_limit`, and
             truncate after this many others in a row.
+        count_repeats: Mix into the last state hash how often the episode has shown these very
+            texts and hashes, so that an agent can answer them differently each time.
     """
 
     metadata = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012
@@ -64,6 +68,7 @@ class TextGameEnv(gym.Env[Texts, str]):
         render_mode: str | None = None,
         fields: ObservationBuilder | None = None,
         invalid_limit: int | None = None,
+        count_repeats: bool = False,
     ) -> None:
         check_env_settings(game_seed, step_limit, action_set, invalid_limit)
         if not isinstance(state_hash, StateHash | None):
@@ -75,7 +80,7 @@ class TextGameEnv(gym.Env[Texts, str]):
         self.story = find_game(game)
         self.game_seed = game_seed
         self.step_limit, self.invalid_limit = step_limit, invalid_limit
-        self.render_mode = render_mode
+        self.render_mode, self.count_repeats = render_mode, count_repeats
         self.finder = Finder(Emulator(self.story), action_set)
         self.vocabulary = Vocabulary.of(self.story.file, self.finder.templates)
         names = (*TEXT_FIELDS, *self.extra_fields)
@@ -92,7 +97,7 @@ class TextGameEnv(gym.Env[Texts, str]):
         self._np_random = self._np_random_seed = None
         self._scene: Scene | None = None
         self._shown: Shown | None = None
-        self._steps = Steps()
+        self._steps, self._repeats = Steps(), dict[int, int]()
         self._over = True
 
     def sibling(self) -> "TextGameEnv":
@@ -112,7 +117,7 @@ class TextGameEnv(gym.Env[Texts, str]):
         if game_seed == "random":
             game_seed = int(self.np_random.integers(1, _MAX_SEED))
         self._scene = self.finder.emulator.start(game_seed and int(game_seed))
-        self._steps, self._over = Steps(), False
+        self._steps, self._over, self._repeats = Steps(), False, {}
         for memory in filter(None, (self._graph, self.state_hash, self._builder)):
             memory.reset()
         return self._observe(self._scene, "", fault=False, search=True)
@@ -127,20 +132,9 @@ class TextGameEnv(gym.Env[Texts, str]):
 
     def synonym(self, command: str, among: Sequence[str]) -> str | None:
         """The first of `among` that would change the world here just as `command` would."""
-        scene, commands = self._present(), [*map(_trim, [command, *among])]
-        effect, *effects = scene.effects_of(commands)
-        alike = [i for i, each in enumerate(effects) if each == effect]
-        if self.finder.action_set != "full":
-            return among[alike[0]] if effect and alike else None
-        # It offers commands that Jericho cannot tell from idle ones, or from each other.
-        if (typed := commands[0].lower()) in among:
-            return typed
-
-        def reply(text: str) -> str:
-            return INFERENCE.sub("", scene.emulator.attempt(scene, text).text)
-
-        wanted = reply(commands[0])
-        return next((among[i] for i in alike if reply(_trim(among[i])) == wanted), None)
+        trimmed = [*map(_trim, among)]
+        found = self.finder.synonym(self._present(), _trim(command), trimmed)
+        return None if found is None else among[trimmed.index(found)]
 
     def _play(self, action: str, search: bool) -> tuple[Texts, float, bool, bool, Info]:
         if self._over or self._scene is None:
@@ -203,11 +197,17 @@ class TextGameEnv(gym.Env[Texts, str]):
             if self.state_hash is not self._graph:
                 hashes = hashes_of(self.state_hash, view)
             actions = self.finder.actions(scene) if search and scene.playable else ()
+            hashes = self._counted(view, hashes) if self.count_repeats and hashes else hashes
         if self._builder:
             view = replace(view, actions=actions) if self.always_searches else view
             fields = fields_of(self._builder, view)
         self._shown = Shown(hashes, fields, actions, fault, place)
         return self._report(scene, view, self._shown)
+
+    def _counted(self, view: View, hashes: tuple[int, ...]) -> tuple[int, ...]:
+        sight = stable_hash(repr((view.feedback, view.inventory, view.look, hashes)))
+        repeats = self._repeats[sight] = min(MOST_REPEATS, self._repeats.get(sight, -1) + 1)
+        return (*hashes[:-1], stable_hash(f"{hashes[-1]} {repeats}")) if repeats else hashes
 
     def _report(self, scene: Scene, view: View, shown: Shown) -> tuple[Texts, Info]:
         info = {
@@ -217,7 +217,7 @@ class TextGameEnv(gym.Env[Texts, str]):
             "actions": shown.actions,
             **shown.place._asdict(),
             "state_hashes": shown.hashes,
-            "state_hash_label": self.state_hash.label if self.state_hash else "no hash",
+            "state_hash_label": hash_label(self.state_hash, self.count_repeats),
             "emulator_fault": shown.fault,
             "steps": self._steps.played,
             "end": self._end(scene, shown.fault),
@@ -253,6 +253,8 @@ class TextGameEnv(gym.Env[Texts, str]):
         }
         if self._builder:
             fields["builder"] = self._builder.state_dict()
+        if self._repeats:
+            fields["repeats"] = [*self._repeats.items()]
         return saved.pack("episode", fields, scene.state if scene else b"")
 
     def load_state_dict(self, data: bytes) -> None:
@@ -275,6 +277,7 @@ class TextGameEnv(gym.Env[Texts, str]):
         self._shown = Shown.restore(fields["shown"]) if fields.get("shown") else None
         self._steps = Steps(fields["steps"], *fields.get("limited", (fields["steps"], 0)))
         self._over = fields["over"]
+        self._repeats = {index(sight): index(count) for sight, count in fields.get("repeats", ())}
         if not all(is_whole(count, 0, 2**63) for count in self._steps):
             raise saved.damaged("episode", "its counts of steps are not whole numbers")
         self._np_random = self._np_random_seed = None
@@ -293,7 +296,7 @@ class TextGameEnv(gym.Env[Texts, str]):
     def __copy__(self) -> Self:
         """A sibling that goes on from this moment."""
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self) | self._copies(*_MEMORIES, "_np_random"))
+        vars(twin).update(vars(self) | self._copies(*_MEMORIES, "_np_random", "_repeats"))
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
@@ -324,6 +327,10 @@ def check_env_settings(
     if invalid_limit is not None and not is_whole(invalid_limit, 1, 2**63):
         raise UserError(f"invalid_limit is None or a whole number above 0, not {invalid_limit!r}.")
     check_action_set(action_set)
+
+
+def hash_label(state_hash: StateHash | None, count_repeats: bool) -> str:
+    return f"{state_hash.label}{' with count_repeats' * count_repeats}" if state_hash else "no hash"
 
 
 def extra_fields(builder: ObservationBuilder | None) -> tuple[str, ...]:

@@ -1,18 +1,17 @@
-"""Run an actor here or in a process of its own, behind the same `ask` and `answer`."""
+"""Run an actor or a scout, here or in a process of its own, behind the same `ask` and `answer`."""
 
 import os
 import signal
 import subprocess
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
 import cloudpickle
 
-from loga_pl.envs.actor import ActorSpec, Troupe
 from loga_pl.errors import UserError
 from loga_pl.processes import STOP_SIGNALS
 
@@ -22,8 +21,8 @@ class ActorLostError(Exception):
 
 
 class LocalActor:
-    def __init__(self, specs: Sequence[ActorSpec]) -> None:
-        self._actor = Troupe(specs)
+    def __init__(self, build: Callable[[], Any]) -> None:
+        self._actor = build()
 
     def ask(self, method: str, *arguments: Any) -> None:
         self._answer = getattr(self._actor, method)(*arguments)
@@ -38,12 +37,12 @@ class LocalActor:
 def _serve(connection: Connection) -> None:
     """Leaves when the pipe closes, however the learner ends."""
     with suppress(EOFError, ConnectionError):
-        specs = connection.recv()
+        build = connection.recv()
         actor = None
         while True:
             method, arguments = connection.recv()
             try:
-                actor = actor or Troupe(specs)
+                actor = actor or build()
                 answer = getattr(actor, method)(*arguments)
             except UserError as error:
                 answer = UserError(str(error))
@@ -58,8 +57,8 @@ class RemoteActor:
     A fork would copy torch and its threads, and a spawn would run the user's script again.
     """
 
-    def __init__(self, specs: Sequence[ActorSpec]) -> None:
-        pickled = cloudpickle.dumps(specs)  # it carries a class that the script itself defines
+    def __init__(self, build: Callable[[], Any]) -> None:
+        pickled = cloudpickle.dumps(build)  # it carries a class that the script itself defines
         self._connection, theirs = Pipe()
         # Terminals and Slurm signal every process of a job, and the learner still needs this one
         # to save. So it is born with those signals blocked.

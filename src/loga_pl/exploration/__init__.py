@@ -5,5 +5,6 @@ from loga_pl.exploration.bonus import Bonus, Novelty
 from loga_pl.exploration.counting import RareTemplates
 from loga_pl.exploration.explorer import Explorer
 from loga_pl.exploration.frontier.explorer import Frontier
+from loga_pl.exploration.scouting.explorer import Scouts
 
-__all__ = ["Bonus", "Explorer", "Frontier", "Novelty", "RareTemplates", "Restart"]
+__all__ = ["Bonus", "Explorer", "Frontier", "Novelty", "RareTemplates", "Restart", "Scouts"]

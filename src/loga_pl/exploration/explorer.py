@@ -1,5 +1,6 @@
 """An explorer chooses the commands of training episodes."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +25,7 @@ class Context:
     budget: int | None  # the run's updates, if they are limited
     rank: int
     gather: Callable[[Any], list[Any]]  # every rank's value; all must call it together
+    workers: int = 0
 
 
 class Explorer(Stateful):
@@ -35,12 +37,19 @@ class Explorer(Stateful):
     """Game steps that the budget has granted and that are not yet taken."""
     exploring_episodes = False
     """Whether episodes are given up half way, so that their mean score says little."""
+    closing_episodes = 0
+    """Those that the network plays alone as the run ends, and that make its `final_score`."""
+    searches_apart = False
+    """Whether it plays games of its own, with the run's workers and no budget of game steps."""
 
     @property
     def needs_one_story(self) -> bool:
         """Each story of a run gets a copy, and only the first would be asked for these."""
         names = ("collect", "examples", "final_examples")
         return any(getattr(type(self), name) is not getattr(Explorer, name) for name in names)
+
+    def check(self, env: Mapping[str, Any]) -> None:
+        """Raise `UserError` if it cannot explore an environment with these arguments."""
 
     def start(self, context: Context) -> None:
         """Called at the start of each `fit`, before any saved state is loaded."""
@@ -75,6 +84,16 @@ class Explorer(Stateful):
         All ranks call it together. It leaves the explorer as it was, since the run may go on.
         """
         return (), 0
+
+    def steps_left(self, updates: int) -> float:
+        """The game steps that this rank's budget still allows, after this many updates."""
+        return math.inf
+
+    def rest(self) -> None:
+        """Called as `fit` ends. Keep whatever `state_dict` will need after `close`."""
+
+    def close(self) -> None:
+        """End any processes of its own."""
 
     def restore(self, states: Sequence[dict[str, Any]], is_copy: bool) -> None:
         """Go on from the first state. After a resume on fewer ranks, the others come with it.

@@ -305,6 +305,11 @@ class Emulator:
         """How many commands, played or tried, have hung or halted."""
         return int(lib.machine_faults(self.machine))
 
+    @property
+    def jumps(self) -> int:
+        """Those that all its commands have taken: a measure of time that repeats exactly."""
+        return int(lib.machine_jumps(self.machine))
+
     def _result(self, before: Scene) -> Scene:
         if self._outcome.status >= Status.FAULT:
             return Scene(self, before.state, "", self._outcome)

@@ -3,6 +3,7 @@
 import ctypes
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import Literal, get_args
 
 from loga_pl.errors import UserError, did_you_mean
@@ -13,7 +14,7 @@ from loga_pl.games.emulator import Emulator, Scene
 from loga_pl.games.forms import Forms
 from loga_pl.games.grammar import arrange_templates, spell_directions
 from loga_pl.games.memory import Memory
-from loga_pl.games.nouns import Nouns, Reach
+from loga_pl.games.nouns import INFERENCE, Nouns, Reach
 from loga_pl.games.prompts import RANDOM
 from loga_pl.games.questions import answers
 from loga_pl.games.search import Search
@@ -83,6 +84,22 @@ class Finder:
         if scene.asking:
             return answers(scene, self._nouns)
         return self._commands(scene)
+
+    def synonym(self, scene: Scene, command: str, among: Sequence[str]) -> str | None:
+        """The first of `among` that would change the world just as `command` would."""
+        effect, *effects = scene.effects_of([command, *among])
+        alike = [each for each, its in zip(among, effects, strict=True) if its == effect]
+        if self.action_set != "full":
+            return alike[0] if effect and alike else None
+        # It offers commands that Jericho cannot tell from idle ones, or from each other.
+        if command.lower() in among:
+            return command.lower()
+
+        def reply(text: str) -> str:
+            return INFERENCE.sub("", self.emulator.attempt(scene, text).text)
+
+        wanted = reply(command)
+        return next((each for each in alike if reply(each) == wanted), None)
 
     def _commands(self, scene: Scene) -> tuple[Action, ...]:
         look, inventory = scene.after("look"), scene.after("inventory")

@@ -12,7 +12,7 @@ from loga_pl import specs
 from loga_pl.algorithms import Algorithm
 from loga_pl.checkpoint import KEY, read_checkpoint, stored_config
 from loga_pl.envs.experience import Observation
-from loga_pl.envs.text_game import TextGameEnv, extra_fields
+from loga_pl.envs.text_game import TextGameEnv, extra_fields, hash_label
 from loga_pl.errors import UserError
 from loga_pl.state import ObservationBuilder, StateHash
 
@@ -48,7 +48,7 @@ class Agent:
 
         `game` may be any. Of several in training, it is the first by default.
         """
-        names = ("game", "game_seed", "step_limit", "action_set", "invalid_limit")
+        names = ("game", "game_seed", "step_limit", "action_set", "invalid_limit", "count_repeats")
         settings = {name: self.config["data"][name] for name in names}
         if isinstance(changes.get("game"), list | tuple):
             raise UserError("An environment plays one game. Make one for each.")
@@ -67,11 +67,12 @@ class Agent:
         if missing := [name for name in names if name not in obs]:
             raise UserError(f"This agent reads the field '{missing[0]}'. Use agent.make_env().")
         seen = Observation.of(obs, info, names)
+        label = hash_label(self.state_hash, self.config["data"]["count_repeats"])
         if self.state_hash is None:
             seen = seen._replace(hashes=())
-        elif info["state_hash_label"] != self.state_hash.label:
+        elif info["state_hash_label"] != label:
             raise UserError(
-                f"This agent reads {self.state_hash.label}, and the environment gives "
+                f"This agent reads {label}, and the environment gives "
                 f"{info['state_hash_label']}. Use agent.make_env()."
             )
         return self._remembered(seen, info.get("steps", 0))

@@ -108,6 +108,10 @@ class Collector:
             total += reward
         return total
 
+    def close(self) -> None:
+        self.pool.close()
+        self.explorer.close()
+
     @property
     def has_new_episodes(self) -> bool:
         return bool(self._statistics.episodes)

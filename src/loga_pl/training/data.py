@@ -10,9 +10,10 @@ from pytorch_lightning import LightningDataModule, Trainer
 from loga_pl import specs
 from loga_pl.algorithms import Algorithm, OnPolicy
 from loga_pl.checkpoint import read_checkpoint, stored_config
+from loga_pl.envs.experience import Episode
 from loga_pl.envs.text_game import check_env_settings, extra_fields
 from loga_pl.errors import UserError, require_within
-from loga_pl.exploration import Bonus, Explorer, Frontier
+from loga_pl.exploration import Bonus, Explorer, Frontier, Scouts
 from loga_pl.exploration.frontier.settings import FrontierSettings
 from loga_pl.games.catalog import Story
 from loga_pl.games.finder import ActionSet
@@ -32,7 +33,7 @@ from loga_pl.training.resume import NewSettingsWin
 from loga_pl.training.run import Run
 from loga_pl.training.settings import callbacks_change_weights, run_settings, trainer_settings
 from loga_pl.training.stream import Stream
-from loga_pl.training.validation import Validation, ValidationSettings
+from loga_pl.training.validation import Validation, ValidationSettings, closing_episodes
 
 S = TypeVar("S")
 BATCH = 64
@@ -66,6 +67,7 @@ class GameData(LightningDataModule):
         rollout_steps: For a module that learns from rollouts, each game's steps in one.
         invalid_limit: Count only steps that change the world towards `step_limit`, and cut an
             episode off after this many others in a row.
+        count_repeats: Mix into the last state hash how often the episode has looked like this.
     """
 
     # From `setup` on.
@@ -95,6 +97,7 @@ class GameData(LightningDataModule):
         record: Mapping[str, Any] | None = None,
         rollout_steps: int | None = None,
         invalid_limit: int | None = None,
+        count_repeats: bool = False,
     ) -> None:
         super().__init__()
         replay = _settings(ReplaySettings, replay)
@@ -106,7 +109,6 @@ class GameData(LightningDataModule):
         require_within("data.step_limit", step_limit, 1, 1_000_000)
         require_within("data.num_envs", num_envs, 1, 4096)
         require_within("data.batch_size", batch_size, 1, min(65_536, replay.capacity))
-        require_within("data.workers", workers or 0, 0, num_envs)
         require_within("data.threads", 1 if threads is None else threads, 1, 1024)
         require_within("seed", self.seed, 0, 2**32 - 1)
         require_within("updates_per_epoch", updates_per_epoch, 1, 10**12)
@@ -124,9 +126,10 @@ class GameData(LightningDataModule):
                     f"data.{unused[0]} makes no sense with data.rollout_steps: a module that "
                     "learns from rollouts, as kg-a2c does, has no replay and no explorer."
                 )
-        if frontier and invalid_limit:
-            raise UserError("data.frontier plans by the number of steps, so has no invalid_limit.")
-        self.explorer = Frontier(**asdict(frontier)) if frontier else explorer or Explorer()
+        kind = Scouts if frontier and frontier.free_returns else Frontier
+        self.explorer = kind(**asdict(frontier)) if frontier else explorer or Explorer()
+        most_workers = 1024 if self.explorer.searches_apart else num_envs
+        require_within("data.workers", workers or 0, 0, most_workers)
         self.stories = self.validation_stories = find_games(game)
         if self.validation.games is not None:
             self.validation_stories = find_games(self.validation.games)
@@ -140,7 +143,9 @@ class GameData(LightningDataModule):
             "state_hash": state_hash,
             "fields": fields,
             "invalid_limit": invalid_limit,
+            "count_repeats": count_repeats,
         }
+        self.explorer.check(self.env_settings)
         self.stream_settings = StreamSettings(
             env=self.env_settings,
             stories=[story.spec for story in self.stories],
@@ -173,7 +178,7 @@ class GameData(LightningDataModule):
         self.recorder = Recorder(
             self.experience, History(self.stories, self.env_settings["step_limit"], updates)
         )
-        self.finish = FinalImitation(self.experience, self.recorder)
+        self.finish = FinalImitation(self.experience, self.recorder, self._play_closing)
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any], **changes: Any) -> Self:
@@ -212,7 +217,8 @@ class GameData(LightningDataModule):
         if stage == "fit" and len(self.stories) > 1:
             self._require_able_to_share(model)
         games = settings.allotment(trainer.world_size).games
-        self.machine = Machine.of(trainer, games, self.workers, self.threads)
+        shared = None if self.explorer.searches_apart else games
+        self.machine = Machine.of(trainer, shared, self.workers, self.threads)
         self._threads_before = current_threads()
         set_threads(self.machine.threads, self.machine.torch_threads)
         length = lightning.epoch_length(trainer, settings.updates_per_epoch)
@@ -285,6 +291,10 @@ class GameData(LightningDataModule):
     def val_dataloader(self) -> Validation:
         playing = (self.env_settings, self.validation_stories, self.validation, self.run.seed)
         return Validation(self._attached()[0], *playing)
+
+    def _play_closing(self, count: int, steps: float) -> list[Episode]:
+        env, greedy = self.stream_settings.env_of(0), self.validation.greedy
+        return closing_episodes(*self._attached(), env, greedy, self.run.seed, count, steps)
 
     def state_dict(self) -> dict[str, Any]:
         return self._to_save.state_dict() if self._to_save else {}

@@ -107,7 +107,7 @@ class Experience:
             Cast(settings.env_of(share.story), [*islice(seeds, share.games)], heir.pool)
             for share, heir in zip(shares, heirs, strict=True)
         ]
-        pool = ActorPool(casts, machine.workers)
+        pool = ActorPool(casts, 0 if settings.explorer.searches_apart else machine.workers)
 
         @contextmanager
         def acting() -> Iterator[None]:
@@ -123,7 +123,7 @@ class Experience:
         for share, cast in zip(shares, casts, strict=True):
             own = (cast.settings, share.games, openings[first])
             draws = (rng, stable_hash(f"{name} frontier") + share.story)
-            share.explorer.start(Context(*own, *draws, budget, rank, gather))
+            share.explorer.start(Context(*own, *draws, budget, rank, gather, machine.workers))
             first += share.games
         shared = (Collector(pool, policy, shares), rng, updates, settings.updates_per_epoch)
         if isinstance(module, OnPolicy) and settings.rollout_steps:
@@ -186,13 +186,14 @@ class Experience:
         """The actors stop, but their state stays, for `save_checkpoint` or a further `fit`."""
         if self.stream is not None and self._playing:
             self.stream.collector.pool.state_dict()
-            self.stream.collector.pool.close()
+            self.stream.collector.explorer.rest()
+            self.stream.collector.close()
         self._playing = False
 
     def abandon(self) -> None:
         """After an exception, which may have come in mid-step, so that nothing can be saved."""
         if self.stream is not None and self._playing:
-            self.stream.collector.pool.close()
+            self.stream.collector.close()
             self.stream = None
         self._playing = False
 

@@ -1,6 +1,10 @@
-"""The callback by which a run ends with an agent that has learned its explorer's best episode."""
+"""The callback by which a run ends with an agent that has learned its explorer's best episode.
 
-from collections.abc import Callable
+The agent then plays the run's closing episodes.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
@@ -8,10 +12,12 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
 from loga_pl.algorithms import Algorithm
+from loga_pl.envs.experience import Episode
+from loga_pl.replay.batch import Example
 from loga_pl.training import lightning
 from loga_pl.training.experience import Experience
 from loga_pl.training.modes import in_mode
-from loga_pl.training.ranks import on_rank_zero
+from loga_pl.training.ranks import gather, on_rank_zero
 from loga_pl.training.recorder import Recorder
 
 
@@ -21,8 +27,14 @@ class FinalImitation(Callback):
     So a run that a time limit or early stopping ended still resumes bit for bit.
     """
 
-    def __init__(self, experience: Experience, recorder: Recorder) -> None:
-        self._experience, self._recorder = experience, recorder
+    def __init__(
+        self,
+        experience: Experience,
+        recorder: Recorder,
+        play: Callable[[int, float], list[Episode]],
+    ) -> None:
+        """`play` is given the most episodes and the most game steps."""
+        self._experience, self._recorder, self._play = experience, recorder, play
         self.env_steps: int | None = None  # those that it took; None while the run goes on
         self._weights_before: dict[str, Tensor] | None = None  # if it changed them
 
@@ -31,6 +43,7 @@ class FinalImitation(Callback):
             pl_module.load_state_dict(self._weights_before)
             self._forget_validation()
         self.env_steps = self._weights_before = None
+        self._recorder.history.closing = []
 
     def _forget_validation(self) -> None:
         history = self._recorder.history
@@ -52,17 +65,25 @@ class FinalImitation(Callback):
         if self.env_steps is not None or stream is None:
             return
         assert isinstance(module, Algorithm)
-        examples, self.env_steps = stream.collector.explorer.final_examples(stream.updates)
-        if not examples:
-            return
+        explorer = stream.collector.explorer
+        examples, self.env_steps = explorer.final_examples(stream.updates)
+        if examples:
+            self._imitate(module, examples)
+        if explorer.closing_episodes:
+            steps = sum(gather(explorer.steps_left(stream.updates))) - self.env_steps
+            with _forked_rng(module):
+                episodes = on_rank_zero(lambda: self._play(explorer.closing_episodes, steps))
+            self._recorder.close(trainer, episodes, self.env_steps)
+            self.env_steps += sum(episode.steps for episode in episodes)
 
+    def _imitate(self, module: Algorithm, examples: Sequence[Example]) -> None:
         def imitate() -> dict[str, Tensor]:
             with torch.enable_grad(), in_mode(module, training=True):
                 module.imitate(examples)
             return _on_host(module)
 
         before = _on_host(module)
-        with torch.random.fork_rng(devices=[module.device] if module.on_gpu else []):
+        with _forked_rng(module):
             after = on_rank_zero(imitate)  # on GPUs the ranks would not come to the same weights
         if any(not torch.equal(before[name], after[name]) for name in before):
             module.load_state_dict(after)
@@ -90,6 +111,10 @@ class FinalImitation(Callback):
         if trainer.state.fn == "fit":
             state = checkpoint["callbacks"][self.state_key]
             self.env_steps, self._weights_before = state["env_steps"], state["weights_before"]
+
+
+def _forked_rng(module: LightningModule) -> AbstractContextManager[Any]:
+    return torch.random.fork_rng(devices=[module.device] if module.on_gpu else [])
 
 
 def _on_host(module: LightningModule) -> dict[str, Tensor]:

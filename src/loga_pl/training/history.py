@@ -18,6 +18,7 @@ from loga_pl.training.scores import WINDOW, TrainingScores, overall
 SCORE, PEAK, STEPS, ROOMS, END, STORY = map(
     EPISODE_COLUMNS.index, ("score", "max_score", "steps", "rooms", "end", "game")
 )
+ENV_STEPS = EPISODE_COLUMNS.index("env_steps")
 SCORES = ("final_score", "max_score")
 
 
@@ -33,6 +34,8 @@ class History:
     seconds: float = 0.0
     peak_memory: int = 0  # the most of any learner's process, in MiB
     episodes: list[tuple[Any, ...]] = field(default_factory=list)  # the rows of episodes.csv
+    # Further rows, of the episodes that closed the run. It forgets them if it goes on.
+    closing: list[tuple[Any, ...]] = field(default_factory=list)
     curve: list[tuple[Any, ...]] = field(default_factory=list)  # those of curve.csv, unthinned
     # Of each story's best episode.
     transcripts: dict[int, list[tuple[str, str, int]]] = field(default_factory=dict)
@@ -67,14 +70,29 @@ class History:
             self._scores[story].update([row[SCORE] for row in own], [row[PEAK] for row in own])
 
     def scores_of(self, story: int) -> dict[str, Any]:
-        if story not in self._scores:
-            return dict.fromkeys(SCORES)
-        return {name: value.item() for name, value in self._scores[story].compute().items()}
+        scores = dict.fromkeys(SCORES)
+        if story in self._scores:
+            scores = {name: value.item() for name, value in self._scores[story].compute().items()}
+        if self.closing:  # only a run on one story has any
+            peaks = [scores["max_score"], *(row[PEAK] for row in self.closing)]
+            scores["max_score"] = max(peak for peak in peaks if peak is not None)
+            scores["final_score"] = fmean(row[SCORE] for row in self.closing[-WINDOW:])
+        return scores
+
+    def close(self, episodes: Sequence[Episode], steps_before: int) -> None:
+        steps, self.closing = self.env_steps + steps_before, []
+        for number, episode in enumerate(episodes, len(self.episodes) + 1):
+            steps += episode.steps
+            self.closing.append((number, self.updates, steps, 0, 0, *episode[:5], 0))
+
+    @property
+    def rows(self) -> list[tuple[Any, ...]]:
+        return self.episodes + self.closing
 
     @property
     def is_scored(self) -> bool:
         """Whether an episode of each story has ended."""
-        return len(self._scores) == len(self.stories)
+        return len(self._scores) == len(self.stories) or bool(self.closing)
 
     def scores(self) -> dict[str, Any]:
         """Of the one story, or normalised over several."""
@@ -95,7 +113,7 @@ class History:
         for story in range(len(self.stories)):
             standing = self._standing.get(story, [0])
             so_far = dict(zip(SCORES, (fmean(standing), max(standing)), strict=True))
-            each.append(self.scores_of(story) if story in self._scores else so_far)
+            each.append(self.scores_of(story) if story in self._scores or self.closing else so_far)
         figures = self._overall(each) | self._by_story(each)
         return {f"train/{name}": value for name, value in figures.items()}
 
@@ -155,10 +173,12 @@ class History:
 
     def curve_so_far(self) -> list[tuple[Any, ...]]:
         """The rows of curve.csv, with one for the present once the run has its scores."""
-        if not self.is_scored or (self.curve and self.curve[-1][0] == self.updates):
+        has_present = bool(self.curve and self.curve[-1][0] == self.updates)
+        if not self.is_scored or (has_present and not self.closing):
             return self.curve
-        now = (self.updates, self.env_steps, round(self.seconds, 1))
-        return [*self.curve, (*now, *self.score_figures().values())]
+        steps = self.closing[-1][ENV_STEPS] if self.closing else self.env_steps
+        now = (self.updates, steps, round(self.seconds, 1))
+        return [*self.curve[: -1 if has_present else None], (*now, *self.score_figures().values())]
 
     def curve_columns(self) -> list[str]:
         return [*CURVE_COLUMNS, *self._by_story([dict.fromkeys(SCORES)] * len(self.stories))]
@@ -178,7 +198,7 @@ class History:
                 "faults/actors_replaced": self.counts["replaced"],
             }
         if self.is_scored:
-            recent = self.episodes[-WINDOW:]
+            recent = (self.closing or self.episodes)[-WINDOW:]
             figures |= self.score_figures()
             figures["train/rooms"] = fmean(row[ROOMS] for row in recent)
             figures["train/episode_steps"] = fmean(row[STEPS] for row in recent)

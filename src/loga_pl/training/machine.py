@@ -29,9 +29,12 @@ class Machine:
 
     @classmethod
     def of(
-        cls, trainer: Trainer, games: int, workers: int | None, threads: int | None
+        cls, trainer: Trainer, games: int | None, workers: int | None, threads: int | None
     ) -> "Machine":
-        """Refuses a Trainer that would train wrongly, or on fewer devices than it was asked for."""
+        """Refuses a Trainer that would train wrongly, or on fewer devices than it was asked for.
+
+        `games` are those that the workers share out; None if each searches on its own.
+        """
         schedule = lightning.find_callback(trainer, GradientAccumulationScheduler)
         if trainer.accumulate_grad_batches != 1 or schedule:
             raise UserError("trainer.accumulate_grad_batches must be 1. Raise data.batch_size.")

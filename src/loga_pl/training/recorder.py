@@ -1,12 +1,13 @@
 """The callback that keeps a run's history, and shows it to callbacks and loggers."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
+from loga_pl.envs.experience import Episode
 from loga_pl.errors import UserError
 from loga_pl.processes import peak_memory
 from loga_pl.training import lightning, pages
@@ -65,6 +66,12 @@ class Recorder(Callback):
         if trainer.state.fn == "fit" and not trainer.sanity_checking and self._validation:
             self.record_validation(trainer, self._validation)
 
+    def close(self, trainer: Trainer, episodes: Sequence[Episode], steps_before: int) -> None:
+        """Take the run's closing episodes. `steps_before` were played since the last update."""
+        self.collect()
+        self.history.close(episodes, steps_before)
+        self._show(trainer, self.history.score_figures())
+
     def record_validation(self, trainer: Trainer, figures: dict[str, float]) -> None:
         self.history.validations[self.history.updates] = figures
         self._show(trainer, figures)
@@ -77,7 +84,7 @@ class Recorder(Callback):
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.collect()
         self._clock = None
-        if self.history.last_point[0] < self.history.updates:
+        if self.history.last_point[0] < self.history.updates or self.history.closing:
             self._log_training(trainer, self.history.figures())
         if not trainer.enable_validation:
             pages.show_accounts(trainer, self.history)

@@ -18,6 +18,7 @@ FIXED_BY_WEIGHTS = ("model.network", "data.state_hash", "data.fields")
 # A change half way would leave scores that belong to neither protocol, or state that fits no part.
 FIXED_BY_RUN = (
     "seed_everything", "data.game_seed", "data.step_limit", "data.action_set", "data.invalid_limit",
+    "data.count_repeats", "data.frontier.free_returns",
     "data.explorer.class_path", "data.bonus.class_path", "optimizer.class_path",
 )  # fmt: skip
 
@@ -108,6 +109,8 @@ class Run:
         if not self._seed_was_given:
             self.settings["seed_everything"] = stored["seed_everything"]
         was, now = flatten(stored), flatten(self.settings)
+        if bool(stored["data"]["frontier"]) != bool(self.settings["data"]["frontier"]):
+            raise UserError("A resume cannot switch data.frontier on or off. Start a new run.")
         require_same(self.settings, stored, FIXED_BY_RUN, path)
         # A Tuner saves and restores a run that has not yet begun.
         if DATA not in checkpoint and (step or "callbacks" not in checkpoint):
@@ -119,8 +122,6 @@ class Run:
             raise UserError(
                 f"trainer.max_steps is {budget}, but {path} is already at update {step}."
             )
-        if bool(stored["data"]["frontier"]) != bool(self.settings["data"]["frontier"]):
-            raise UserError("A resume cannot switch data.frontier on or off. Start a new run.")
         changed = [k for k in was | now if shapes_results(k) and now.get(k) != was.get(k)]
         if changed and step == budget:
             raise UserError(

@@ -146,7 +146,7 @@ class RunFolder(Checkpoint):
 
     def _write_episodes(self) -> None:
         names, history = [story.name for story in self._data.stories], self._data.recorder.history
-        self._in_folder(lambda files: files.write_episodes(history.episodes, names))
+        self._in_folder(lambda files: files.write_episodes(history.rows, names))
 
     def on_validation_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any, **__: Any
@@ -195,12 +195,14 @@ class RunFolder(Checkpoint):
     def _end(self) -> None:
         trainer, recorder = self._trainer, self._data.recorder
         history = recorder.history
-        self._data.finish.with_weights_before(trainer.lightning_module, self._try_to_offer)
         if trainer.enable_validation and history.updates not in history.validations:
             figures = self._data.val_dataloader().score(trainer.lightning_module)  # type: ignore[arg-type]
             recorder.record_validation(trainer, figures)
         if history.updates in history.validations:
-            self._offer(history.validations[history.updates]["val/score"])
+            score = history.validations[history.updates]["val/score"]
+            if not history.is_scored or score < history.scores()["max_score"]:
+                self._data.finish.with_weights_before(trainer.lightning_module, self._try_to_offer)
+            self._offer(score)
         self._save_last(why_it_ended(trainer, self._data))
 
     def _save(self, name: str, checkpoint: dict[str, Any]) -> None:

@@ -33,7 +33,12 @@ NO_PLUG_INS = {
     **dict.fromkeys(("data.fields", "data.explorer", "data.bonus")),
 }
 # And a shipped recipe.
-USUAL = {"data.replay.best_rule": "ties", "data.rollout_steps": None, "data.invalid_limit": None}
+USUAL = {
+    "data.replay.best_rule": "ties",
+    "data.rollout_steps": None,
+    "data.invalid_limit": None,
+    "data.count_repeats": False,
+}
 
 
 def honest_label(

@@ -27,7 +27,7 @@ def why_it_ended(trainer: Trainer, data: GameData) -> str:
 
 def step_budget(trainer: Trainer, data: GameData) -> int | None:
     """The game steps granted so far, and those that the remaining updates would grant."""
-    if data.budget is None:
+    if data.budget is None or data.explorer.searches_apart:
         return None
     history = data.recorder.history
     each = data.steps_an_update(trainer.world_size)
@@ -84,6 +84,7 @@ def _games(data: GameData, validated: Mapping[str, Any]) -> dict[str, dict[str, 
 def summarize(trainer: Trainer, data: GameData, ended: str | None) -> dict[str, Any]:
     history, run, machine = data.recorder.history, data.run, data.machine
     validated, (first, *others) = _validated(data), data.stories
+    search = {"updates": data.budget, "scouts": max(1, machine.workers)}
     elsewhere = {k: v for k, v in validated.items() if k not in (s.name for s in data.stories)}
     return {
         "format": RECORD_FORMAT,
@@ -95,7 +96,9 @@ def summarize(trainer: Trainer, data: GameData, ended: str | None) -> dict[str, 
         "changes": run.changes,
         **({"init_from": run.origin} if run.origin else {}),
         "oracle": data.is_oracle,
-        "exploring_episodes": data.explorer.exploring_episodes or history.has_restarts(),
+        "exploring_episodes": not history.closing
+        and (data.explorer.exploring_episodes or history.has_restarts()),
+        **({"closing_episodes": len(history.closing)} if history.closing else {}),
         "finished": ended == "budget",
         "ended": ended,
         **history.scores(),
@@ -103,7 +106,7 @@ def summarize(trainer: Trainer, data: GameData, ended: str | None) -> dict[str, 
         "game_max_score": 1 if others else first.max_score,
         **({"games": _games(data, validated)} if others else {}),
         **({"other_games": elsewhere} if elsewhere else {}),
-        "episodes": len(history.episodes),
+        "episodes": len(history.rows),
         "env_steps": data.env_steps,
         "updates": history.updates,
         "seconds": round(history.seconds, 1),
@@ -113,6 +116,7 @@ def summarize(trainer: Trainer, data: GameData, ended: str | None) -> dict[str, 
             "env_steps": step_budget(trainer, data),
             **{key: data.env_settings[key] for key in ("step_limit", "action_set", "game_seed")},
             **({"invalid_limit": limit} if (limit := data.env_settings["invalid_limit"]) else {}),
+            **({"free_returns": search} if data.explorer.searches_apart else {}),
             "validation_episodes": data.validation.episodes,
             "validation_greedy": data.validation.greedy,
         },

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count, product
 from typing import Any
@@ -13,6 +14,7 @@ from pytorch_lightning import Trainer
 
 from loga_pl.algorithms import Algorithm
 from loga_pl.envs.actor import Actor, ActorSpec
+from loga_pl.envs.experience import Episode
 from loga_pl.errors import require_within
 from loga_pl.games.catalog import Story
 from loga_pl.hashing import stable_hash
@@ -51,15 +53,15 @@ def play_episodes(
     greedy: bool,
     give_up: Callable[[], bool],
     rows: list[Row] | None = None,
-) -> dict[int, int]:
-    """Each numbered seed's score, of as many episodes as end before `give_up` says so.
+) -> dict[int, Episode]:
+    """Each numbered seed's episode, of as many as end before `give_up` says so.
 
     The finder starts empty and each episode has its own generator, so the scores depend on the
     weights and the seeds alone: `validate` repeats what `fit` saw. Any `rows` gain each step.
     """
-    scores: dict[int, int] = {}
+    ended: dict[int, Episode] = {}
     if not seeds or give_up():
-        return scores
+        return ended
     games = dict(zip(seeds, Actor(ActorSpec(env, [*seeds.values()])).games, strict=True))
     rngs = {i: np.random.default_rng([seed, 1]) for i, seed in seeds.items()}
     memories: dict[int, np.ndarray | None] = dict.fromkeys(games)
@@ -73,14 +75,45 @@ def play_episodes(
         known = [] if rows is None else appraisals(algorithm, seen)
         for at, (i, game) in enumerate(list(games.items())):
             if give_up():
-                return scores
+                return ended
             step = game.step(commands[at])
             if rows is not None:
                 rows.append({"episode": i, "step": number, **known[at], **outcome(step)})
             if step.episode:
-                scores[i] = step.episode.score
+                ended[i] = step.episode
                 del games[i]
-    return scores
+    return ended
+
+
+@contextmanager
+def _playing_alone(trainer: Trainer, algorithm: Algorithm) -> Iterator[None]:
+    context = trainer.precision_plugin.forward_context()
+    with torch.no_grad(), context, in_mode(algorithm, training=False):
+        yield
+
+
+def closing_episodes(
+    trainer: Trainer,
+    algorithm: Algorithm,
+    env: Mapping[str, Any],
+    greedy: bool,
+    seed: int,
+    count: int,
+    steps: float,
+) -> list[Episode]:
+    """Up to `count`, played as in validation but on other seeds, in at most so many game steps."""
+    episodes: list[Episode] = []
+    are_alike = greedy and env["game_seed"] != "random"  # so one stands for all
+    while (room := min(count - len(episodes), steps / env["step_limit"])) >= 1:
+        numbers = range(len(episodes), len(episodes) + int(min(room, GAMES_AT_ONCE)))
+        seeds = {i: stable_hash(f"{seed} closing {i}") for i in numbers[: 1 if are_alike else None]}
+        with _playing_alone(trainer, algorithm):
+            played = play_episodes(algorithm, env, seeds, greedy, give_up=lambda: False)
+        if are_alike:
+            return [played[0]] * int(min(count, steps / played[0].steps))
+        episodes += [played[i] for i in numbers]
+        steps -= sum(episode.steps for episode in played.values())
+    return episodes
 
 
 class Validation:
@@ -134,10 +167,10 @@ class Validation:
             ]
             seeds = {i: stable_hash(f"{self._seed} validation {i}") for i in own}
             rows: list[Row] | None = [] if saver and saver.is_saving else None
-            context = trainer.precision_plugin.forward_context()
-            with torch.no_grad(), context, in_mode(algorithm, training=False):
+            with _playing_alone(trainer, algorithm):
                 playing = ({**env, "game": story.spec}, seeds, self._settings.greedy, give_up, rows)
-                spread.update(number, play_episodes(algorithm, *playing))
+                played = play_episodes(algorithm, *playing)
+            spread.update(number, {i: episode.score for i, episode in played.items()})
             if saver and rows is not None:
                 saver.add([{"game": story.name, **row} for row in rows])
         figures = {f"val/{name}": float(value) for name, value in spread.compute().items()}

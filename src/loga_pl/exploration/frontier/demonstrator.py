@@ -55,6 +55,14 @@ class Demonstrator:
         self.examples.append((seen._replace(actions=actions), command))
         return command
 
+    def recite(self, seen: Observation) -> str:
+        """The next command of a script that fills its episode."""
+        played = len(self.examples)
+        command = str(self.script[played]) if played < len(self.script) else "wait"
+        actions = seen.actions if command in seen.actions else (*seen.actions, command)
+        self.examples.append((seen._replace(actions=actions), command))
+        return command
+
     def demonstration(self, score: int) -> Demonstration:
         return Demonstration(score, self.steps, self.examples)
 

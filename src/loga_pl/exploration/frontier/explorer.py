@@ -54,7 +54,7 @@ class Frontier(FrontierSettings, Explorer):
         place, score = self._place(seen, context.opening.location), context.opening.score
         start = Node(None, place, room_name(seen.look), score, score)
         self.graph, self.archive = TransitionGraph(), Archive(start, context.env["step_limit"])
-        self.credit = 0
+        self.credit, self._ranks = 0, len(context.gather(None))
         self._costs: dict[int, int] = {}  # the game steps that each order under way will take
         self.demonstrations = Demonstrations(STOCHASTIC_DEMONSTRATIONS if self.stochastic else 1)
         self._rollouts: dict[int, Rollout] = {}
@@ -80,9 +80,14 @@ class Frontier(FrontierSettings, Explorer):
         """Those that the budget has yet to grant, after this many updates."""
         return ((self.context.budget or 10**12) - updates) * self.pace * self.context.games
 
+    def steps_left(self, updates: int) -> int:
+        return self.credit + self._steps_to_come(updates)
+
     def _reserve(self) -> int:
-        wanted = 0 if self.stochastic else FINAL_EPISODES * int(self.context.env["step_limit"])
-        return min(wanted, self._steps_to_come(1) // 2)
+        limit, budget = int(self.context.env["step_limit"]), self._steps_to_come(1)
+        final = 0 if self.stochastic else FINAL_EPISODES * limit
+        closing = math.ceil(self.closing_episodes * limit / self._ranks)
+        return min(final, budget // 2) + min(closing, budget // 4)
 
     def _switch_demonstration(self) -> None:
         """Imitate the best of every rank."""
@@ -110,7 +115,7 @@ class Frontier(FrontierSettings, Explorer):
         self, known: Demonstrations, updates: int
     ) -> tuple[list[Demonstration], int]:
         """The best trajectory of all, played out to its episode's end; and the steps taken."""
-        allowed, rng = self.credit + self._steps_to_come(updates), Random(updates)
+        allowed, rng = self.steps_left(updates), Random(updates)
         goal, best, steps = self.archive.best, known.best, 0
 
         def idle(seen: Observation, location: int) -> str:

@@ -208,7 +208,7 @@ typedef struct {
     int watched_depth; /* Calls that go no deeper are noted. */
     CallLog *calls;    /* Set while the performer is sought. */
 
-    long faults;
+    long faults, jumps;
     Trace trace;
     Screen screening;
     Program programs[2];

@@ -1,0 +1,128 @@
+"""The places of a game, and the ways between them."""
+
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import dataclass, field
+from heapq import heappop, heappush
+from itertools import count
+from typing import Any
+
+from loga_pl.exploration.scouting.trajectory import Move, Node, Table
+from loga_pl.games.actions import marked, parse_action
+from loga_pl.games.grammar import DIRECTIONS
+from loga_pl.state.location_graph import Location
+
+Way = tuple[int, str, int]  # from a place, by a command, to a place
+Routes = dict[int, tuple[float, Way | None]]  # by place: its distance, and the last way to it
+
+DARK_STEP = 4  # places in the dark look alike, so they offer short cuts that are not there
+MOST_OPENERS = 4
+
+
+@dataclass(slots=True)
+class Place:
+    name: str  # empty in the dark
+    exits: dict[str, Any]  # each direction's room, as LoG first saw them
+    searches: int = 0  # for its valid actions
+    # By situation: a bit for each thing and interaction that those searches began with.
+    covered: dict[int, int] = field(default_factory=dict)
+    local: int = 0  # a bit for each interaction with what stands here
+    offers: dict[str, Move] = field(default_factory=dict)  # what each action did when last offered
+    # By command and destination: the fewest steps to it, and what was done here just before.
+    ways: dict[tuple[str, int], tuple[int, tuple[str, ...]]] = field(default_factory=dict)
+
+    def likeness(self, exits: Mapping[str, Any]) -> float:
+        """0 if a room of this name with those exits must be another.
+
+        Doors open and lights go out, so exits may come and go. But in a maze they are all we have.
+        """
+        if exits == self.exits:
+            return len(DIRECTIONS) + 1
+        twins = {way for way in exits if exits[way] == self.name}
+        shared = exits.keys() & self.exits.keys()
+        if not self.name or twins != {way for way in self.exits if self.exits[way] == self.name}:
+            return 0
+        if any(exits[way] != self.exits[way] for way in shared if exits[way] and self.exits[way]):
+            return 0
+        if twins and len(exits.keys() ^ self.exits.keys()) > (len(twins) == 1):
+            return 0
+        return len(shared) + 0.5 * (not exits or not self.exits)
+
+
+class Atlas:
+    def __init__(self) -> None:
+        self.places: list[Place] = []
+        self._arrivals: dict[tuple[int, str, str], int] = {}
+
+    def identify(self, location: Location) -> int:
+        name, exits = location[0], dict(location[1])
+        alike = [(p.likeness(exits), -i) for i, p in enumerate(self.places) if p.name == name]
+        if alike and max(alike)[0]:
+            return -max(alike)[1]
+        self.places.append(Place(name, exits))
+        return len(self.places) - 1
+
+    def arrival(self, origin: int, command: str, name: str, locate: Callable[[], Location]) -> int:
+        """LoG's probes cost twenty commands, so each way's end is located once."""
+        if (origin, command, name) not in self._arrivals:
+            self._arrivals[origin, command, name] = self.identify(locate())
+        return self._arrivals[origin, command, name]
+
+    def add_way(self, node: Node) -> None:
+        move, earlier = node.move, node.origin
+        ways, openers = self.places[move.origin].ways, list[str]()
+        if node.steps < ways.get((move.command, move.place), (node.steps + 1,))[0]:
+            while earlier.before and earlier.move.origin == move.origin:
+                openers.append(earlier.move.command)
+                earlier = earlier.before
+            last = dict.fromkeys(reversed(openers[:MOST_OPENERS]))
+            ways[move.command, move.place] = node.steps, tuple(last)
+
+    def routes(self, start: int, shut: Container[Way], goal: int | None = None) -> Routes:
+        """The shortest way to each place in reach, or to all that are nearer than `goal`."""
+        routes: Routes = {}
+        places, order = self.places, count(1)
+        queue: list[tuple[float, int, int, Way | None]] = [(0.0, 0, start, None)]
+        while queue and goal not in routes:
+            distance, _, place, way = heappop(queue)
+            if place in routes:
+                continue
+            routes[place] = distance, way
+            for command, end in places[place].ways:
+                if end not in routes and (way := (place, command, end)) not in shut:
+                    step = (1 if places[end].name else DARK_STEP) + 0.3 * (" " in command)
+                    heappush(queue, (distance + step, next(order), end, way))
+        return routes
+
+    def state_dict(self, table: Table) -> dict[str, Any]:
+        places = [
+            [
+                *(
+                    p.name,
+                    p.exits,
+                    p.searches,
+                    [[*map(hex, pair)] for pair in p.covered.items()],
+                    hex(p.local),
+                ),
+                [*map(table.move, p.offers.values())],
+                [(marked(c), end, n, [*map(marked, o)]) for (c, end), (n, o) in p.ways.items()],
+            ]
+            for p in self.places
+        ]
+        return {"places": places, "arrivals": [*self._arrivals.items()]}
+
+    def load_state_dict(self, state: Mapping[str, Any], moves: Sequence[Move]) -> None:
+        self._arrivals = {tuple(key): place for key, place in state["arrivals"]}
+        self.places = [
+            Place(
+                *(
+                    name,
+                    exits,
+                    searches,
+                    {int(k, 16): int(v, 16) for k, v in covered},
+                    int(local, 16),
+                ),
+                {moves[number].command: moves[number] for number in offers},
+                {(parse_action(c), end): (n, (*map(parse_action, o),)) for c, end, n, o in ways},
+            )
+            for name, exits, searches, covered, local, offers, ways in state["places"]
+        ]
