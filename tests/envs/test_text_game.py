@@ -351,3 +351,18 @@ def test_an_invalid_step_spares_the_search_and_shows_what_a_search_would():
             [env.reset()[1] for env in (quick, plain)] if results[0][2] else [r[4] for r in results]
         )
     assert quick.finder.stats()["calls"] < 0.7 * plain.finder.stats()["calls"]
+
+
+def test_repeats_are_counted_into_the_last_hash_and_survive_a_copy_and_a_save():
+    plain, env = TextGameEnv(), TextGameEnv(count_repeats=True)
+    assert env.reset()[1]["state_hashes"] == plain.reset()[1]["state_hashes"]
+    same = [plain.step("look")[-1]["state_hashes"] for _ in range(3)]
+    counted = [env.step("look")[-1]["state_hashes"] for _ in range(3)]
+    assert len(set(same)) == 1 and len(set(counted)) == 3 and counted[0] == same[0]
+    assert {location for location, _ in counted} == {same[0][0]}
+    twin, loaded = copy.copy(env), TextGameEnv(count_repeats=True)
+    loaded.load_state_dict(env.state_dict())
+    fourth = {each.step("look")[-1]["state_hashes"] for each in (env, twin, loaded)}
+    assert len(fourth) == 1 and not fourth & set(counted)
+    env.reset()
+    assert env.step("look")[-1]["state_hashes"] == same[0]

@@ -2,13 +2,14 @@
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from random import Random
 from typing import Any
 
 import numpy as np
 
 from loga_pl.envs.experience import Observation, Order, Restart, Step
+from loga_pl.errors import UserError
 from loga_pl.exploration.explorer import Context, Explorer
 from loga_pl.exploration.frontier import plans
 from loga_pl.exploration.frontier.archive import Archive, Cell
@@ -45,6 +46,11 @@ class Frontier(FrontierSettings, Explorer):
     """
 
     exploring_episodes = True
+
+    def check(self, env: Mapping[str, Any]) -> None:
+        super().check(env)
+        if self.free_returns:
+            raise UserError("For free_returns, use data.frontier or loga_pl.exploration.Scouts.")
 
     def start(self, context: Context) -> None:
         super().start(context)

@@ -38,16 +38,6 @@ class FrontierSettings:
     def check(self, env: Mapping[str, Any]) -> None:
         if env["invalid_limit"]:
             raise UserError("data.frontier plans by the number of steps, so has no invalid_limit.")
-        if self.free_returns and env["game_seed"] == "random":
-            raise UserError(
-                "Free returns, as in the open recipe, restore states of one game, so "
-                "data.game_seed cannot be random. Use --config frontier."
-            )
-        if self.free_returns and env["action_set"] == "default":
-            raise UserError(
-                "Free returns, as in the open recipe, need `wait` in every state, so "
-                "data.action_set must be extended or full."
-            )
 
     def switches_at(self, update: int) -> bool:
         """Also half way to the first multiple, so that a short run learns something."""

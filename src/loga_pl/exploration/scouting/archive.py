@@ -15,9 +15,10 @@ PLACE, THING, REWARD, SCORE, WORD, INTERACTION = "place", "thing", "reward", "sc
 GOALS = (PLACE, THING, REWARD)
 
 # What a trajectory is worth: for all of the game's points, and for each of the rest.
-ALL_POINTS, THING_WORTH, PLACE_WORTH, STEP_COST = 40.0, 0.15, 0.04, 0.015
+ALL_POINTS, THING_WORTH, PLACE_WORTH, STEP_COST = 40.0, 0.25, 0.04, 0.015
 MOST_THINGS = 12  # that count, so that hoarding does not pay
 PROMISING = 0.1  # the least weight of an interaction that may have changed what works
+TRIES = 3  # that the first of each family is sure of
 NOTABLE = 0.25  # the least weight of a cell whose discovery keeps a walk going
 
 
@@ -27,7 +28,10 @@ class Cell:
     name: str
     weight: float  # about the chance that it leads to more
     number: int
-    family: str = ""  # of an interaction: commands like it
+    # Of an interaction: commands like it, and those that are more so.
+    template: str = ""
+    family: str = ""
+    is_first: bool = False  # of its family
     seen: int = 0  # by walks
     explored: int = 0
     pruned: int = 0
@@ -40,6 +44,15 @@ class Cell:
     shortest: Node | None = None
     richest: Node | None = None
     holder: Node | None = None  # the richest that still has the thing, or has done the interaction
+
+    @property
+    def is_needed(self) -> bool:
+        """Luck alone loses a goal now and then."""
+        return self.needed >= max(1, self.spared / 2)
+
+    @property
+    def is_portable(self) -> bool:
+        return self.name.startswith("\n")
 
 
 _PLAIN = [each.name for each in fields(Cell)][:-3]
@@ -75,22 +88,26 @@ class Archive:
             self.cells.append(self._index[kind, name])
         return self._index[kind, name].number
 
-    def interaction(self, room: str, command: str, family: str, is_eventful: bool) -> int:
-        """`room` is empty for one that can be done anywhere."""
-        cell = self.cells[self.cell(INTERACTION, f"{room}\n{command}", 0.0)]
+    def interaction(self, name: str, template: str, family: str, is_eventful: bool) -> int:
+        """A line of `name` gives its room, and is empty for one that can be done anywhere."""
+        cell = self.cells[self.cell(INTERACTION, name, 0.0)]
         if not cell.family:
-            cell.family = family
-            self._members[family] += 1
-            self._eventful[family] += is_eventful
+            cell.template, cell.family = template, f"={family}"
+            cell.is_first = not self._members[cell.family]
+            self._members.update([cell.template, cell.family])
+            self._eventful.update([cell.template, cell.family] * is_eventful)
             cell.weight = self._promise(cell)
-            self.lasting |= bool(room or cell.weight >= PROMISING) << cell.number
+            self.lasting |= (not cell.is_portable or cell.weight >= PROMISING) << cell.number
             self._notable |= (cell.weight >= PROMISING) << cell.number
         return cell.number
 
     def _promise(self, cell: Cell) -> float:
         """The first `pull` is worth a look, and the fortieth `drop` is not."""
-        share = (self._eventful[cell.family] + 0.5) / (self._members[cell.family] + 0.5)
-        return max(0.5 * share, 0.4 * (cell.needed >= 1))
+        share = 1.0
+        for group in (cell.template, cell.family):
+            share = (self._eventful[group] + 0.5 * share**0.25) / (self._members[group] + 0.5)
+        is_untried = cell.is_first and cell.seen < TRIES
+        return max(0.5 * share, 0.4 * cell.is_needed, NOTABLE * is_untried)
 
     def add(self, before: Node, move: Move) -> Node:
         node, cells = Node(before, move), self.cells

@@ -21,6 +21,7 @@ MOST_OPENERS = 4
 @dataclass(slots=True)
 class Place:
     name: str  # empty in the dark
+    outline: str  # of its first description
     exits: dict[str, Any]  # each direction's room, as LoG first saw them
     searches: int = 0  # for its valid actions
     # By situation: a bit for each thing and interaction that those searches began with.
@@ -30,11 +31,14 @@ class Place:
     # By command and destination: the fewest steps to it, and what was done here just before.
     ways: dict[tuple[str, int], tuple[int, tuple[str, ...]]] = field(default_factory=dict)
 
-    def likeness(self, exits: Mapping[str, Any]) -> float:
+    def likeness(self, outline: str, exits: Mapping[str, Any]) -> float:
         """0 if a room of this name with those exits must be another.
 
         Doors open and lights go out, so exits may come and go. But in a maze they are all we have.
+        Where there are none, as in a vehicle, the description is.
         """
+        if self.name and not (exits and self.exits):
+            return 0.5 * (outline == self.outline)
         if exits == self.exits:
             return len(DIRECTIONS) + 1
         twins = {way for way in exits if exits[way] == self.name}
@@ -45,7 +49,23 @@ class Place:
             return 0
         if twins and len(exits.keys() ^ self.exits.keys()) > (len(twins) == 1):
             return 0
-        return len(shared) + 0.5 * (not exits or not self.exits)
+        return len(shared)
+
+    def plain(self, table: Table) -> list[Any]:
+        masks = [hex(self.local), [[*map(hex, pair)] for pair in self.covered.items()]]
+        ways = [(marked(c), end, n, [*map(marked, o)]) for (c, end), (n, o) in self.ways.items()]
+        offers = [*map(table.move, self.offers.values())]
+        return [self.name, self.outline, self.exits, self.searches, *masks, offers, ways]
+
+    @classmethod
+    def restore(cls, fields: Sequence[Any], moves: Sequence[Move]) -> "Place":
+        name, outline, exits, searches, local, covered, offers, ways = fields
+        place = cls(name, outline, exits, searches, local=int(local, 16))
+        place.covered = {int(situation, 16): int(mask, 16) for situation, mask in covered}
+        place.offers = {moves[number].command: moves[number] for number in offers}
+        for command, end, steps, openers in ways:
+            place.ways[parse_action(command), end] = steps, (*map(parse_action, openers),)
+        return place
 
 
 class Atlas:
@@ -53,19 +73,21 @@ class Atlas:
         self.places: list[Place] = []
         self._arrivals: dict[tuple[int, str, str], int] = {}
 
-    def identify(self, location: Location) -> int:
+    def identify(self, location: Location, outline: str) -> int:
         name, exits = location[0], dict(location[1])
-        alike = [(p.likeness(exits), -i) for i, p in enumerate(self.places) if p.name == name]
+        alike = [
+            (p.likeness(outline, exits), -i) for i, p in enumerate(self.places) if p.name == name
+        ]
         if alike and max(alike)[0]:
             return -max(alike)[1]
-        self.places.append(Place(name, exits))
+        self.places.append(Place(name, outline, exits))
         return len(self.places) - 1
 
-    def arrival(self, origin: int, command: str, name: str, locate: Callable[[], Location]) -> int:
+    def arrival(self, origin: int, way: str, outline: str, locate: Callable[[], Location]) -> int:
         """LoG's probes cost twenty commands, so each way's end is located once."""
-        if (origin, command, name) not in self._arrivals:
-            self._arrivals[origin, command, name] = self.identify(locate())
-        return self._arrivals[origin, command, name]
+        if (origin, way, outline) not in self._arrivals:
+            self._arrivals[origin, way, outline] = self.identify(locate(), outline)
+        return self._arrivals[origin, way, outline]
 
     def add_way(self, node: Node) -> None:
         move, earlier = node.move, node.origin
@@ -94,35 +116,9 @@ class Atlas:
         return routes
 
     def state_dict(self, table: Table) -> dict[str, Any]:
-        places = [
-            [
-                *(
-                    p.name,
-                    p.exits,
-                    p.searches,
-                    [[*map(hex, pair)] for pair in p.covered.items()],
-                    hex(p.local),
-                ),
-                [*map(table.move, p.offers.values())],
-                [(marked(c), end, n, [*map(marked, o)]) for (c, end), (n, o) in p.ways.items()],
-            ]
-            for p in self.places
-        ]
+        places = [place.plain(table) for place in self.places]
         return {"places": places, "arrivals": [*self._arrivals.items()]}
 
     def load_state_dict(self, state: Mapping[str, Any], moves: Sequence[Move]) -> None:
         self._arrivals = {tuple(key): place for key, place in state["arrivals"]}
-        self.places = [
-            Place(
-                *(
-                    name,
-                    exits,
-                    searches,
-                    {int(k, 16): int(v, 16) for k, v in covered},
-                    int(local, 16),
-                ),
-                {moves[number].command: moves[number] for number in offers},
-                {(parse_action(c), end): (n, (*map(parse_action, o),)) for c, end, n, o in ways},
-            )
-            for name, exits, searches, covered, local, offers, ways in state["places"]
-        ]
+        self.places = [Place.restore(fields, moves) for fields in state["places"]]

@@ -2,12 +2,13 @@
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from loga_pl.envs.experience import Observation, Order, Step
+from loga_pl.errors import UserError
 from loga_pl.exploration.explorer import Context, Explorer
 from loga_pl.exploration.frontier.demonstrations import Demonstrations
 from loga_pl.exploration.frontier.demonstrator import Demonstrator
@@ -26,6 +27,19 @@ class Scouts(FrontierSettings, Explorer):
     """The frontier with free returns. It is given the texts, the valid actions and the score."""
 
     exploring_episodes = searches_apart = True
+
+    def check(self, env: Mapping[str, Any]) -> None:
+        super().check(env)
+        if env["game_seed"] == "random":
+            raise UserError(
+                "Free returns, as in the open recipe, restore states of one game, so "
+                "data.game_seed cannot be random. Use --config frontier."
+            )
+        if env["action_set"] == "default":
+            raise UserError(
+                "Free returns, as in the open recipe, need `wait` in every state, so "
+                "data.action_set must be extended or full."
+            )
 
     def start(self, context: Context) -> None:
         super().start(context)

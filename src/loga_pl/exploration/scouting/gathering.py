@@ -13,7 +13,7 @@ ODDS = {REWARD: 10.0, THING: 2.0, INTERACTION: 0.6, WORD: 0.2, PLACE: 0.2}
 OUT_OF_REACH = 15  # the distance that stands for no known way
 
 
-def gather(player: Player, rng: Random, until: int) -> Walker:
+def gather(player: Player, rng: Random, patience: int, until: int) -> Walker:
     """At the trajectory's end; or earlier, before a door shut for good, and then go on with it."""
     archive = player.archive
     base = (
@@ -31,9 +31,11 @@ def gather(player: Player, rng: Random, until: int) -> Walker:
         plan = plan_of(rest[:-1]) + rest[-1:]
         coming = base.reached if rng.random() < 0.7 else 0
         _fetch_some(walker, rng.choice([1, 1, 2, 4]), greed, plan, coming, until)
+        if rng.random() < 0.2:
+            Wandering(walker).run(patience / 6, until)
         walker.follow(plan)
     _fetch_some(walker, rng.choice([2, 6, 20]), greed, [], 0, until)
-    Wandering(walker).run(2, until)
+    Wandering(walker).run(patience / 6, until)
     return walker
 
 
@@ -56,7 +58,7 @@ def _fetch_some(
             if not reached >> cell.number & 1 or _is_depot(cell):
                 distance = routes.get(cell.shortest.move.origin, (OUT_OF_REACH,))[0]
                 value = ODDS[cell.kind] * cell.weight * (greed if cell.kind == REWARD else 1)
-                success = (cell.fetched + 1) / (cell.sought + 2)
+                success = ((cell.fetched + 1) / (cell.sought + 2)) ** 1.5
                 cells.append(cell)
                 odds.append(value * (3 if cell.uses else 1) * success / (2 + distance) ** 2)
         player.charged += len(player.archive.cells)
@@ -65,7 +67,7 @@ def _fetch_some(
         (cell,) = walker.rng.choices(cells, odds)
         tried.add(cell)
         cell.sought += 1
-        if _fetch(walker, cell, rest):
+        if fetch(walker, cell, rest):
             cell.fetched += 1
             while _is_depot(cell) and _cash_in(walker):
                 pass
@@ -76,7 +78,7 @@ def _cash_in(walker: Walker) -> bool:
     return bool(paying) and walker.do(walker.rng.choice(paying).command)
 
 
-def _fetch(walker: Walker, cell: Cell, rest: Sequence[Node]) -> bool:
+def fetch(walker: Walker, cell: Cell, rest: Sequence[Node]) -> bool:
     """Try the last move alone; then with what we lack of those before it; then with some again."""
     start, rng = walker.state, walker.rng
     donor = cell.shortest if rng.random() < 0.85 else cell.richest

@@ -1,7 +1,7 @@
 """Play a command from any state, and record what it did. The one file that touches the game."""
 
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from loga_pl.exploration.scouting.archive import Archive
@@ -86,6 +86,16 @@ class Player:
     def actions(self, state: State) -> tuple[str, ...]:
         self.charged += SEARCH_EFFORT
         return self.finder.actions(state.scene)
+
+    def repeats(self, scene: Scene, nodes: Sequence[Node]) -> bool:
+        """Whether their commands give their scores from here too. Nothing is recorded."""
+        for node in nodes:
+            if not scene.playable:
+                return False
+            scene = self.emulator.attempt(scene, node.move.command)
+            if (scene.score, scene.ended) != (node.score, node.move.ends):
+                return False
+        return True
 
     def outlast(self, state: State) -> tuple[list[str], int]:
         """The commands that pass the time until the episode ends, and its score then."""

@@ -26,12 +26,11 @@ class Proofreader:
             return False
         state, rest = player.return_to(self._read), self._draft.trajectory()[self._read.steps :]
         while rest and player.effort < until:
-            expected = rest.pop(0)
-            if after := self._play(state, expected.move.command):
-                state = after
+            if after := self._step(state, rest):
+                state, rest = after, rest[1:]
                 self.best = max(self.best, state.node, key=lambda node: node.rank)
-            if not after or _outcome(after.node) != _outcome(expected):
-                self._draft = self._repaired(state.node, rest)
+            else:
+                self._draft = self._repaired(state, rest[1:])
                 rest = self._draft.trajectory()[state.node.steps :]
         self._read = state.node
         return True
@@ -47,19 +46,29 @@ class Proofreader:
             self._read = ours
         return True
 
-    def _play(self, state: State, command: str) -> State | None:
-        player, actions = self._player, self._player.actions(state)
-        name = (
-            command if command in actions else player.finder.synonym(state.scene, command, actions)
-        )
-        return player.play(state, name, is_offered=True) if name else None
+    def _step(self, state: State, rest: Sequence[Node]) -> State | None:
+        """The next command; or else any on offer after which the rest scores as it did."""
+        player, command = self._player, rest[0].move.command
+        actions, words = player.actions(state), set(command.split())
+        if command in actions:
+            return player.play(state, command, is_offered=True)
+        for action in sorted(actions, key=lambda a: (a != "wait", -len(words & {*a.split()}))):
+            after = player.play(state, action, is_offered=True)
+            is_level = after and after.node.rank[:2] == rest[0].rank[:2]
+            if after and is_level and player.repeats(after.scene, rest[1:]):
+                return after
+        return None
 
-    def _repaired(self, node: Node, rest: Sequence[Node]) -> Node:
-        """The rest of the plan, from where the draft went wrong."""
+    def _repaired(self, state: State, rest: Sequence[Node]) -> Node:
+        """The rest as it is, if the command did nothing; or else as a plan."""
+        if self._player.repeats(state.scene, rest):
+            for node in rest:
+                state = self._player.play(state, node.move.command, is_offered=True) or state
+            return state.node
         self._repairs += 1
-        if node.move.ends or self._repairs > MOST_REPAIRS:
-            return node
-        walker = Walker(self._player, node, self._rng)
+        if state.node.move.ends or self._repairs > MOST_REPAIRS:
+            return state.node
+        walker = Walker(self._player, state.node, self._rng)
         walker.follow(plan_of(rest))
         return walker.node
 
@@ -86,7 +95,3 @@ class Proofreader:
     def load_state_dict(self, state: Mapping[str, Any], nodes: Sequence[Node]) -> None:
         self.best, self._read, self._draft = (nodes[number] for number in state["nodes"])
         self._repairs = state["repairs"]
-
-
-def _outcome(node: Node) -> tuple[int, int, bool, frozenset[str]]:
-    return node.place, node.score, node.move.ends, node.carried

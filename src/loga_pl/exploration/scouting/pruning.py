@@ -8,21 +8,19 @@ from loga_pl.exploration.scouting.player import Player
 from loga_pl.exploration.scouting.trajectory import Move, Node, plan_of
 from loga_pl.exploration.scouting.walker import Walker
 
-LEADER_CHANCE, ATTEMPTS = 0.15, 12
+LEADER_ODDS, ATTEMPTS = 1.0, 12
 LONG = 60  # steps; beyond them an attempt leaves the first part alone, and its luck with it
 
 
 def prune(player: Player, rng: Random, until: int) -> None:
     """The shortest trajectory to a goal, which must still reach it; or a leader, and its score."""
-    archive, goal = player.archive, None
-    if rng.random() < LEADER_CHANCE:
-        end = archive.draw_leader(rng)
-    else:
-        goals = [cell for cell in archive.cells if cell.shortest and cell.kind in (*GOALS, WORD)]
-        odds = [c.weight * (0.1 if c.kind == WORD else 1) / (1 + c.pruned) ** 3 for c in goals]
-        (goal,) = rng.choices(goals, odds)
+    archive = player.archive
+    goals = [cell for cell in archive.cells if cell.shortest and cell.kind in (*GOALS, WORD)]
+    odds = [c.weight * (0.1 if c.kind == WORD else 1) / (1 + c.pruned) ** 3 for c in goals]
+    (goal,) = rng.choices([*goals, None], [*odds, LEADER_ODDS])
+    end = (goal and goal.shortest) or archive.draw_leader(rng)
+    if goal:
         goal.pruned += 1
-        end = goal.shortest or archive.start
     player.charged += len(archive.cells) // 4
     if end.before:
         _Pruning(player, rng, end, goal).run(until)
@@ -60,6 +58,8 @@ class _Pruning:
     def _doubt(self, move: Move) -> float:
         if move.reward > 0 and not self._goal:
             return 0.0
+        if move.reward < 0:
+            return 0.7
         if move.interaction is None:
             return 0.3
         cell = self._player.archive.cells[move.interaction]

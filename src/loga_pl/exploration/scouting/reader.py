@@ -13,9 +13,11 @@ from loga_pl.games.actions import Action
 from loga_pl.games.emulator import Scene
 from loga_pl.hashing import stable_hash
 from loga_pl.state.location_graph import locate
-from loga_pl.state.rooms import room_name
+from loga_pl.state.rooms import heading, lines_of, room_name
 
 MOST_TRAVELS = 50_000
+OUTLINE = 40  # letters
+_PICKED_UP = re.compile(r"\((Taken\)|[Ff]irst taking |[Tt]aking )")
 _WORD = re.compile(r"[a-z]{3,}")
 _FIRST_SENTENCE = re.compile(r"\s*([^.!?\n]*)")
 _QUANTITY = re.compile(
@@ -31,14 +33,31 @@ def _words(text: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=1 << 14)
-def _things(inventory: str) -> frozenset[str]:
-    """Without their numbers, or each further bar of chocolate would be a discovery."""
-    return frozenset(_QUANTITY.sub("", thing).strip() for thing in belongings(inventory.strip()))
+def _things(inventory: str, look: str) -> frozenset[str]:
+    """Without their numbers, or each further bar of chocolate would be a discovery.
+
+    A line that follows both commands is news of the passing turn, such as a troll's attack.
+    """
+    news = set(look.split("\n")) - {""}
+    listed = "\n".join(line for line in inventory.split("\n") if line not in news)
+    return frozenset(_QUANTITY.sub("", thing).strip() for thing in belongings(listed.strip()))
+
+
+@lru_cache(maxsize=1 << 14)
+def _outline(look: str) -> str:
+    """The heading, with the player's posture, and how the description begins."""
+    lines = [*lines_of(look), "", ""]
+    at = lines.index(heading(look))
+    return f"{lines[at]}\n{lines[at + 1][:OUTLINE]}"
 
 
 @lru_cache(maxsize=1 << 14)
 def _gist(command: str, reply: str) -> int:
     return stable_hash(f"{command}\n{_FIRST_SENTENCE.findall(reply)[0]}")
+
+
+def _objects(command: str) -> tuple[str, ...]:
+    return command.objects if isinstance(command, Action) else ()
 
 
 class Reader:
@@ -50,16 +69,19 @@ class Reader:
         self._travels: dict[int, Move] = {}  # by all that went into them, which saves two probes
 
     def opening(self, scene: Scene) -> Move:
-        place = self._atlas.identify(locate(scene, self._directions, 1))
-        cell, carried = self._archive.cell(PLACE, str(place), 1), scene.after("inventory").text
-        return Move(place, "", place, scene.score, _things(carried), cells=(cell,))
+        look, inventory = (scene.after(command).text for command in ("look", "inventory"))
+        place = self._atlas.identify(locate(scene, self._directions, 1), _outline(look))
+        cell = self._archive.cell(PLACE, str(place), 1)
+        return Move(place, "", place, scene.score, _things(inventory, look), cells=(cell,))
 
     def read(self, node: Node, command: str, scene: Scene, is_offered: bool) -> Move | None:
         """`scene` is where `command` led from `node`. None if it seems to have been refused."""
         reward = scene.score - node.score
+        if not is_offered and _PICKED_UP.search(scene.text):  # the finder offers no such command
+            return None
         if scene.ended:
             move = Move(node.place, command, node.place, reward, ends=True, wins=scene.won)
-            return self._paid(move, scene) if move.wins else move
+            return self._paid(node, move, scene) if move.wins else move
         key = stable_hash(f"{node.place} {command} {reward} {scene.text}")
         if not (found := self._travels.get(key)):
             found = self._look(node, command, scene, is_offered)
@@ -67,12 +89,13 @@ class Reader:
                 if len(self._travels) >= MOST_TRAVELS:
                     self._travels.clear()
                 self._travels[key] = found
-        return self._paid(found, scene) if found and reward > 0 else found
+        return self._paid(node, found, scene) if found and reward > 0 else found
 
     def _look(self, node: Node, command: str, scene: Scene, is_offered: bool) -> Move | None:
         archive, look, reward = self._archive, scene.after("look").text, scene.score - node.score
         had = node.carried
-        carried = had if scene.asking else _things(scene.after("inventory").text)
+        inventory = scene.after("inventory")
+        carried = had if scene.asking or not inventory.playable else _things(inventory.text, look)
         place = self._place(node.place, command, scene, is_offered)
         if is_offered:
             self._gists.add(_gist(command, scene.text))
@@ -100,37 +123,55 @@ class Reader:
         return move._replace(cells=tuple(cells), interaction=interaction, reply=reply)
 
     def _place(self, origin: int, command: str, scene: Scene, is_offered: bool) -> int:
-        name = room_name(scene.after("look").text)
+        look = scene.after("look")
+        name, outline = room_name(look.text), _outline(look.text)
         # Between rooms of one name, only the heading in the reply shows that we moved.
         has_walked = command in self._compass and (name in scene.text if name else is_offered)
-        if scene.asking or (name == self._atlas.places[origin].name and not has_walked):
+        here = self._atlas.places[origin]
+        is_alike = name == here.name and (outline == here.outline or not name)
+        if scene.asking or not look.playable or (is_alike and not has_walked):
             return origin
-        return self._atlas.arrival(
-            origin, command, name, lambda: locate(scene, self._directions, 1)
+        way = command if has_walked or name != here.name else ""
+        return self._atlas.arrival(origin, way, outline, lambda: locate(scene, self._directions, 1))
+
+    def _is_portable(self, move: Move, carried: frozenset[str]) -> bool:
+        """Whether it needs only what the player holds."""
+        objects, held = _objects(move.command), f"{' '.join(carried)} all".lower()
+        return (
+            bool(objects)
+            and not move.command.startswith("take ")
+            and all(o.split()[-1] in held for o in objects)
         )
 
     def _interaction(self, move: Move, carried: frozenset[str], is_eventful: bool) -> int:
+        """Closing a bag is another interaction when that shuts something in."""
         place, command = self._atlas.places[move.origin], move.command
-        objects = command.objects if isinstance(command, Action) else ()
-        held = f"{' '.join(carried)} all".lower()
-        is_portable = bool(objects) and all(name.split()[-1] in held for name in objects)
-        is_portable &= not move.takes
-        partners = () if is_portable else objects[1:]
-        family = repr((getattr(command, "template", command), is_portable, *partners))
+        is_portable, named = self._is_portable(move, carried), _words(command)
+        template = repr((getattr(command, "template", command), is_portable))
+        family = " ".join([template, *(() if is_portable else _objects(command)[1:])])
+        unnamed = sorted(thing for thing in move.lost if not named & _words(thing))
+        if len(unnamed) == 1 and move.gained and is_portable and "all" not in named:
+            command, family, is_eventful = f"{command} ({unnamed[0]})", f"{family} ()", True
+        is_eventful &= bool(place.name or not self._atlas.places[0].name)  # all is new in the dark
         room = "" if is_portable else place.name or "?"
-        number = self._archive.interaction(room, command, family, is_eventful)
+        number = self._archive.interaction(f"{room}\n{command}", template, family, is_eventful)
         if not is_portable and not move.gained:
             place.local |= 1 << number
         return number
 
-    def _paid(self, move: Move, scene: Scene) -> Move:
-        """A place pays from any side, and a thing in any room."""
-        name = f"{self._atlas.places[move.origin].name}\n{move.command}"
-        name = str(move.place) if move.is_travel else min(move.gained) if move.takes else name
-        cells = (
-            self._archive.cell(SCORE, str(scene.score), 0.3),
-            self._archive.cell(REWARD, name, 2),
-        )
+    def _paid(self, node: Node, move: Move, scene: Scene) -> Move:
+        """A place pays from any side, a thing in any room, and a spell whatever it is cast on."""
+        if move.is_travel:
+            name = str(move.place)
+        elif move.takes:
+            name = min(move.gained)
+        elif self._is_portable(move, node.carried):
+            name = f"{move.command.split()[0]} {move.reward}"
+        else:
+            room = "" if _objects(move.command) else self._atlas.places[move.origin].name
+            name = f"{room}\n{move.command}\n{_gist('', scene.text)}"
+        archive = self._archive
+        cells = archive.cell(SCORE, str(scene.score), 0.3), archive.cell(REWARD, name, 2)
         return move._replace(cells=move.cells + cells)
 
     def state_dict(self, table: Table) -> dict[str, Any]:

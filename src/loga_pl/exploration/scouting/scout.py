@@ -10,11 +10,12 @@ from loga_pl.exploration.scouting.gathering import gather
 from loga_pl.exploration.scouting.player import Player, State
 from loga_pl.exploration.scouting.proofreading import Proofreader
 from loga_pl.exploration.scouting.pruning import prune
+from loga_pl.exploration.scouting.surveying import survey
 from loga_pl.exploration.scouting.trajectory import Node, Table
 from loga_pl.exploration.scouting.wandering import explore
 from loga_pl.games.actions import marked, parse_action
 
-SHARES = {"explore": 50, "gather": 30, "prune": 20, "proofread": 8}  # of the effort
+SHARES = {"explore": 28, "survey": 28, "gather": 25, "prune": 14, "proofread": 5}  # of the effort
 POLISH = 20_000  # of effort in pruning, for each step of a win
 OVERRUN = 1_000_000  # of effort, that the last excursion of a round may borrow from the next
 
@@ -38,27 +39,30 @@ class Scout:
 
     def search(self, effort: int) -> int:
         """Returns the game steps that it took."""
-        player, rng, allowed = self.player, self.rng, effort - self._debt
+        player, allowed = self.player, effort - self._debt
         player.settle()
         player.archive.review()
         while (before := player.effort) < allowed and not self._is_finished():
-            kind, until = min(SHARES, key=lambda k: self._spent[k] / SHARES[k]), allowed + OVERRUN
-            if kind == "proofread":
-                if not (self._leads and self.proofreader.run(min(until, before + OVERRUN))):
-                    self._spent[kind] += OVERRUN // 100  # so that it is not owed the time later
-            elif kind == "prune":
-                prune(player, rng, until)
-            else:
-                walker = (
-                    gather(player, rng, until)
-                    if kind == "gather"
-                    else explore(player, rng, self._patience, until)
-                )
-                player.archive.hold(walker.node.origin if walker.node.move.ends else walker.node)
+            kind = min(SHARES, key=lambda each: self._spent[each] / SHARES[each])
+            if not self._set_out(kind, min(allowed + OVERRUN, before + 2 * OVERRUN)):
+                self._spent[kind] += OVERRUN // 100  # so that it is not owed the time later
             player.charged += 100
             self._spent[kind] += player.effort - before
         self._debt = max(0, player.effort - allowed)
         return player.steps
+
+    def _set_out(self, kind: str, until: int) -> bool:
+        """One excursion. False if there is nothing of this kind to do."""
+        player, rng = self.player, self.rng
+        if kind == "proofread":
+            return self._leads and self.proofreader.run(until)
+        if kind == "prune":
+            prune(player, rng, until)
+            return True
+        go = {"explore": explore, "survey": survey, "gather": gather}[kind]
+        if walker := go(player, rng, self._patience, until):
+            player.archive.hold(walker.node.origin if walker.node.move.ends else walker.node)
+        return bool(walker)
 
     def _is_finished(self) -> bool:
         """It has won with every point, and has had a while to shorten the win."""
@@ -88,7 +92,7 @@ class Scout:
         for number, (before, command) in enumerate(news):
             if before != last:
                 node = nodes[before] if before >= 0 else player.archive.start
-                state = node and player.return_to(node)
+                state = player.return_to(node) if node else None
             if state := state and player.play(state, parse_action(command), is_offered=True):
                 player.save(state)
             nodes.append(state and state.node)

@@ -6,7 +6,7 @@ from random import Random
 from loga_pl.exploration.scouting.archive import REWARD
 from loga_pl.exploration.scouting.atlas import Routes, Way
 from loga_pl.exploration.scouting.player import Player, State
-from loga_pl.exploration.scouting.trajectory import Node
+from loga_pl.exploration.scouting.trajectory import Move, Node
 
 LUCKS = 3  # tries of a move that ends badly, each a turn later and so with other random numbers
 BLOWS = 5  # repeats of what once opened a way, as in a fight
@@ -40,8 +40,9 @@ class Walker:
     def attempt(self, state: State, command: str) -> State | None:
         return self.player.play(state, command, is_offered=command == "wait")
 
-    def do(self, command: str, place: int | None = None, ends: bool = False) -> bool:
-        """Play a command that should lead to `place`, if one is given, and cost nothing."""
+    def do(self, command: str, place: int | None = None, like: Move | None = None) -> bool:
+        """Play a command that should lead to any `place` given, and do no worse than `like`."""
+        ends, least = (like.ends, min(0, like.reward)) if like else (False, 0)
         state: State | None = self.state
         for luck in range(LUCKS):
             if not state or not (after := self.attempt(state, command)):
@@ -49,8 +50,10 @@ class Walker:
             move = after.node.move
             if move.ends:
                 is_good = ends
-            elif place is None:  # a game may revive the player elsewhere
-                is_good = move.reward >= 0 or move.place == move.origin
+            elif move.reward < least:  # as when a game revives the player
+                is_good = False
+            elif place is None:
+                is_good = True
             elif move.place == place:
                 is_good = luck == LUCKS - 1 or len(move.lost) <= len(move.gained)
             elif self.player.atlas.places[move.place].name:
@@ -108,7 +111,7 @@ class Walker:
         if move.is_travel and move.reward > 0 and here != move.origin:
             return self.travel(move.place)
         if here != move.origin and move.interaction is not None:
-            is_portable = self.player.archive.cells[move.interaction].name.startswith("\n")
+            is_portable = self.player.archive.cells[move.interaction].is_portable
             is_hasty = is_portable and not move.reward and self.rng.random() < self._haste
             if (is_hasty or places[here].name == places[move.origin].name) and self.do(
                 move.command
@@ -119,9 +122,7 @@ class Walker:
         if move.is_travel:
             is_done = self._cross(move[:3])
         else:
-            is_done = self.do(move.command, ends=move.ends) or (
-                move.takes and self._make_room(plan)
-            )
+            is_done = self.do(move.command, like=move) or (move.takes and self._make_room(plan))
         if not is_done:
             self.state = start
         return is_done

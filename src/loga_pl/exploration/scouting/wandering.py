@@ -3,12 +3,12 @@
 from collections import Counter
 from random import Random
 
-from loga_pl.exploration.scouting.archive import THING
+from loga_pl.exploration.scouting.archive import NOTABLE, THING
 from loga_pl.exploration.scouting.player import Player, State
 from loga_pl.exploration.scouting.trajectory import Move
 from loga_pl.exploration.scouting.walker import Walker
 
-SURVEY_CHANCE, RICHEST_CHANCE = 0.2, 0.6
+LEADER_CHANCE, RICHEST_CHANCE = 0.1, 0.6
 REWARD_ODDS, TRIP_ODDS, WHIM_ODDS = 30.0, 0.5, 0.02
 REPEAT_CHANCE = 0.15  # of playing a command again and again, as in digging or waiting for a train
 LATELY = 8  # steps
@@ -17,7 +17,7 @@ LATELY = 8  # steps
 def explore(player: Player, rng: Random, patience: int, until: int) -> Walker:
     """From a cell; or, for longer, from a leader, which brings all that it has to each place."""
     archive = player.archive
-    if rng.random() < SURVEY_CHANCE:
+    if rng.random() < LEADER_CHANCE:
         start, patience = archive.draw_leader(rng), 2 * patience
     else:
         cell = archive.draw_cell(player.atlas.places, rng)
@@ -74,6 +74,8 @@ class Wandering:
                 refused.clear()
             if walker.node is not node:
                 offered, is_weighed = [], False
+                done = [archive.cells[number] for number in walker.node.move.cells]
+                is_due = any(cell.seen == 1 and cell.weight >= NOTABLE for cell in done)
 
     def _urge(self) -> float:
         """The chance of a search before leaving, by what no search here has yet had."""
@@ -98,7 +100,7 @@ class Wandering:
                 cell = cells[number]
                 if not node.reached >> number & 1:
                     weight += cell.weight * (0.3 + bool(cell.uses) + 6 / (1 + cell.seen))
-                elif number not in lately and (cell.kind == THING or cell.needed >= 1):
+                elif number not in lately and (cell.kind == THING or cell.is_needed):
                     weight += 0.3 * cell.weight  # a door has shut again, or a spell is spent
             if move.place != node.place:
                 is_fresh = bool(self._archive.unsearched(node, features, places[move.place]))
