@@ -95,11 +95,11 @@ class KillAScout(pl.Callback):
             os.kill(trainer.datamodule.explorer._crew._others[0].process.pid, signal.SIGKILL)
 
 
-def test_a_scout_that_dies_is_replaced(tmp_path, caplog):
+def test_a_scout_that_dies_is_replaced(tmp_path, capsys):
     killer = f"--trainer.callbacks={__name__}.KillAScout"
     assert here(*quick(tmp_path, 10, "--data.workers=2", killer)) == 0
     assert summary(tmp_path)["validation_score"] == 50 and len(scouts(tmp_path)) == 2
-    assert "A scout died" in caplog.text
+    assert "A scout died" in capsys.readouterr().err
 
 
 def test_training_episodes_are_demonstrations_from_the_start(tmp_path):

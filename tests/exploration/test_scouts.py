@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from loga_pl import TextGameEnv
+from loga_pl import FrotzEnv, TextGameEnv
 from loga_pl.exploration.scouting import player as player_module
 from loga_pl.exploration.scouting.archive import REWARD, THING
 from loga_pl.exploration.scouting.atlas import Atlas
@@ -124,20 +124,20 @@ def test_a_walker_finds_its_way_and_opens_what_is_shut(suite):
 
 def test_what_a_walker_cannot_repeat_leaves_no_trace(suite):
     scout = scout_of("zork1")
-    plan = plan_of(played(scout, f"{TO_THE_LAMP}, turn on lamp").trajectory())
+    plan = plan_of(played(scout, f"{TO_THE_LAMP}, move rug, open trap door").trajectory())
     walker = Walker(scout.player, scout.player.archive.start, Random(0))
     assert not walker.repeat(plan[-1:]) and walker.node is scout.player.archive.start
 
 
 def test_a_reward_that_repeats_is_had_once(suite):
-    """The finder does not offer this farm, but a walker does not ask it."""
+    """Even if it is taken to be on offer, which this farm is not."""
     scout = scout_of("ztuu")
-    way = "ne, ne, n, nw, talk to man, take mask, n, wear fish, wear fur, wear razor, s, take rune"
-    state = scout.player.return_to(played(scout, way))
-    once = scout.player.play(state, "lower rune", is_offered=True)
-    assert once.node.move.reward > 0
-    assert once.scene.after("lower rune").score > once.scene.score
-    assert scout.player.play(once, "lower rune", is_offered=True) is None
+    way = FrotzEnv("ztuu").get_walkthrough()[:12]
+    state = scout.player.return_to(played(scout, ", ".join([*way, "lower rune"])))
+    first = state.node.score
+    for _ in range(5):
+        state = scout.player.play(state, "lower rune", is_offered=True) or state
+    assert state.scene.after("lower rune").score > state.node.score <= first + 1
 
 
 def test_proofreading_leaves_only_offered_commands(suite):

@@ -306,9 +306,9 @@ class Emulator:
         return int(lib.machine_faults(self.machine))
 
     @property
-    def jumps(self) -> int:
-        """Those that all its commands have taken: a measure of time that repeats exactly."""
-        return int(lib.machine_jumps(self.machine))
+    def routine_calls(self) -> int:
+        """By all its commands so far: a measure of time that repeats exactly, as jumps do not."""
+        return int(lib.machine_routines(self.machine))
 
     def _result(self, before: Scene) -> Scene:
         if self._outcome.status >= Status.FAULT:

@@ -18,7 +18,7 @@ GOALS = (PLACE, THING, REWARD)
 ALL_POINTS, THING_WORTH, PLACE_WORTH, STEP_COST = 40.0, 0.25, 0.04, 0.015
 MOST_THINGS = 12  # that count, so that hoarding does not pay
 PROMISING = 0.1  # the least weight of an interaction that may have changed what works
-TRIES = 3  # that the first of each family is sure of
+TRIES = 2  # searches that the first of each family is sure of
 NOTABLE = 0.25  # the least weight of a cell whose discovery keeps a walk going
 
 
@@ -33,6 +33,7 @@ class Cell:
     family: str = ""
     is_first: bool = False  # of its family
     seen: int = 0  # by walks
+    searched: int = 0  # for valid actions, straight after it
     explored: int = 0
     pruned: int = 0
     sought: int = 0
@@ -44,6 +45,10 @@ class Cell:
     shortest: Node | None = None
     richest: Node | None = None
     holder: Node | None = None  # the richest that still has the thing, or has done the interaction
+
+    @property
+    def is_due(self) -> bool:
+        return not self.searched and self.weight >= PROMISING and self.kind != SCORE
 
     @property
     def is_needed(self) -> bool:
@@ -66,7 +71,8 @@ class Archive:
     def __init__(self, max_score: int) -> None:
         self.cells: list[Cell] = []
         self.discoveries = 0
-        self.things = self.lasting = 0  # a bit for each thing; and each interaction that may matter
+        self.major = 0  # a bit for each thing, and each interaction that has paid
+        self.lasting = 0  # and for each interaction whose effect may matter later
         self.drops: dict[str, str] = {}  # the command that puts each thing down
         self._notable = 0
         self._point = ALL_POINTS / max(1, max_score)
@@ -84,7 +90,7 @@ class Archive:
     def cell(self, kind: str, name: str, weight: float) -> int:
         if (kind, name) not in self._index:
             self._index[kind, name] = Cell(kind, name, weight, len(self.cells))
-            self.things |= (kind == THING) << len(self.cells)
+            self.major |= (kind == THING) << len(self.cells)
             self.cells.append(self._index[kind, name])
         return self._index[kind, name].number
 
@@ -106,8 +112,13 @@ class Archive:
         share = 1.0
         for group in (cell.template, cell.family):
             share = (self._eventful[group] + 0.5 * share**0.25) / (self._members[group] + 0.5)
-        is_untried = cell.is_first and cell.seen < TRIES
-        return max(0.5 * share, 0.4 * cell.is_needed, NOTABLE * is_untried)
+        is_untried = cell.is_first and cell.searched < TRIES
+        return max(
+            0.5 * share,
+            0.5 * (self.major >> cell.number & 1),
+            0.4 * cell.is_needed,
+            NOTABLE * is_untried,
+        )
 
     def add(self, before: Node, move: Move) -> Node:
         node, cells = Node(before, move), self.cells
@@ -118,6 +129,9 @@ class Archive:
         if move.place != move.origin and not move.ends and not before.has(move.cells[0]):
             worth += PLACE_WORTH * cells[move.cells[0]].weight
         node.worth = worth
+        if move.reward > 0 and move.interaction is not None and not move.gained:
+            self.major |= 1 << move.interaction
+            self.lasting |= 1 << move.interaction
         for number in move.cells:
             cell = cells[number]
             if not (cell.shortest and cell.richest):
@@ -176,7 +190,9 @@ class Archive:
             if cell.richest:
                 wear = (1 + cell.seen) * (2 + places[cell.richest.place].searches) ** 2
                 cells.append(cell)
-                odds.append(cell.weight / (1 + cell.explored) / wear**0.25)
+                odds.append(
+                    cell.weight * (4 if cell.is_due else 1) / (1 + cell.explored) / wear**0.25
+                )
         (cell,) = rng.choices(cells, odds)
         cell.explored += 1
         return cell
@@ -206,7 +222,7 @@ class Archive:
         return {
             "cells": cells,
             "leaders": [*map(table.node, (self.start, self.best, self.richest))],
-            "masks": [hex(self.lasting), hex(self._notable)],
+            "masks": [*map(hex, (self.major, self.lasting, self._notable))],
             "drops": {thing: marked(command) for thing, command in self.drops.items()},
             "families": [self._members, self._eventful],
         }
@@ -218,7 +234,6 @@ class Archive:
         ]
         self._index = {(cell.kind, cell.name): cell for cell in self.cells}
         self.start, self.best, self.richest = (nodes[number] for number in state["leaders"])
-        self.things = sum(1 << cell.number for cell in self.cells if cell.kind == THING)
-        self.lasting, self._notable = (int(mask, 16) for mask in state["masks"])
+        self.major, self.lasting, self._notable = (int(mask, 16) for mask in state["masks"])
         self.drops = {thing: parse_action(command) for thing, command in state["drops"].items()}
         self._members, self._eventful = map(Counter, state["families"])

@@ -15,7 +15,18 @@ Way = tuple[int, str, int]  # from a place, by a command, to a place
 Routes = dict[int, tuple[float, Way | None]]  # by place: its distance, and the last way to it
 
 DARK_STEP = 4  # places in the dark look alike, so they offer short cuts that are not there
+MISHAP = 30  # steps that one is worth
 MOST_OPENERS = 4
+
+
+@dataclass(slots=True)
+class Passage:
+    """What is known of a way."""
+
+    steps: int  # the fewest of a trajectory that ends with it
+    openers: tuple[str, ...]  # what that one did in the same place just before
+    crossings: int = 0
+    mishaps: int = 0  # tries that led elsewhere, or cost things or the game
 
 
 @dataclass(slots=True)
@@ -28,8 +39,7 @@ class Place:
     covered: dict[int, int] = field(default_factory=dict)
     local: int = 0  # a bit for each interaction with what stands here
     offers: dict[str, Move] = field(default_factory=dict)  # what each action did when last offered
-    # By command and destination: the fewest steps to it, and what was done here just before.
-    ways: dict[tuple[str, int], tuple[int, tuple[str, ...]]] = field(default_factory=dict)
+    ways: dict[tuple[str, int], Passage] = field(default_factory=dict)  # by command and end
 
     def likeness(self, outline: str, exits: Mapping[str, Any]) -> float:
         """0 if a room of this name with those exits must be another.
@@ -53,7 +63,10 @@ class Place:
 
     def plain(self, table: Table) -> list[Any]:
         masks = [hex(self.local), [[*map(hex, pair)] for pair in self.covered.items()]]
-        ways = [(marked(c), end, n, [*map(marked, o)]) for (c, end), (n, o) in self.ways.items()]
+        ways = [
+            (marked(command), end, p.steps, [*map(marked, p.openers)], p.crossings, p.mishaps)
+            for (command, end), p in self.ways.items()
+        ]
         offers = [*map(table.move, self.offers.values())]
         return [self.name, self.outline, self.exits, self.searches, *masks, offers, ways]
 
@@ -63,8 +76,9 @@ class Place:
         place = cls(name, outline, exits, searches, local=int(local, 16))
         place.covered = {int(situation, 16): int(mask, 16) for situation, mask in covered}
         place.offers = {moves[number].command: moves[number] for number in offers}
-        for command, end, steps, openers in ways:
-            place.ways[parse_action(command), end] = steps, (*map(parse_action, openers),)
+        for command, end, steps, openers, *counts in ways:
+            passage = Passage(steps, (*map(parse_action, openers),), *counts)
+            place.ways[parse_action(command), end] = passage
         return place
 
 
@@ -92,12 +106,13 @@ class Atlas:
     def add_way(self, node: Node) -> None:
         move, earlier = node.move, node.origin
         ways, openers = self.places[move.origin].ways, list[str]()
-        if node.steps < ways.get((move.command, move.place), (node.steps + 1,))[0]:
+        passage = ways.setdefault((move.command, move.place), Passage(node.steps + 1, ()))
+        if node.steps < passage.steps:
             while earlier.before and earlier.move.origin == move.origin:
                 openers.append(earlier.move.command)
                 earlier = earlier.before
             last = dict.fromkeys(reversed(openers[:MOST_OPENERS]))
-            ways[move.command, move.place] = node.steps, tuple(last)
+            passage.steps, passage.openers = node.steps, tuple(last)
 
     def routes(self, start: int, shut: Container[Way], goal: int | None = None) -> Routes:
         """The shortest way to each place in reach, or to all that are nearer than `goal`."""
@@ -109,9 +124,10 @@ class Atlas:
             if place in routes:
                 continue
             routes[place] = distance, way
-            for command, end in places[place].ways:
+            for (command, end), passage in places[place].ways.items():
                 if end not in routes and (way := (place, command, end)) not in shut:
                     step = (1 if places[end].name else DARK_STEP) + 0.3 * (" " in command)
+                    step += MISHAP * passage.mishaps / (passage.mishaps + passage.crossings + 1)
                     heappush(queue, (distance + step, next(order), end, way))
         return routes
 

@@ -23,7 +23,10 @@ def gather(player: Player, rng: Random, patience: int, until: int) -> Walker:
     )
     assert base is not None
     nodes = [archive.start, *base.trajectory()]
-    cut = len(nodes) if rng.random() < 0.5 else rng.randrange(len(nodes)) + 1
+    # A trajectory's last points are often taken by walking into a trap.
+    cut = len(nodes) - rng.choice(
+        [0, 0, *(rng.randrange(min(n, len(nodes))) for n in (12, 999, 999))]
+    )
     cut = min(cut, len(nodes) - base.move.ends)
     walker, rest = Walker(player, nodes[cut - 1], rng), nodes[cut:]
     greed = rng.choice([1, 3, 10])

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from loga_pl.exploration.scouting.archive import Archive
@@ -13,9 +14,10 @@ from loga_pl.games.emulator import Emulator, Scene
 from loga_pl.games.finder import Finder
 from loga_pl.hashing import stable_hash
 
+MOST_REFUSALS = 50_000
 SAVES, SAVE_EVERY = 2048, 16  # a return replays the steps since the last saved state
 # Effort stands for time, in about microseconds, but is the same on every machine.
-JUMPS_AN_EFFORT, STEP_EFFORT, SEARCH_EFFORT = 70, 45, 2500
+CALLS_AN_EFFORT, STEP_EFFORT, SEARCH_EFFORT = 6, 45, 2500
 
 
 class State(NamedTuple):
@@ -31,22 +33,23 @@ class Player:
         self.archive, self.atlas = Archive(emulator.story.max_score), Atlas()
         self.reader = Reader(self.archive, self.atlas, self.finder.directions)
         self.steps = self.charged = 0
+        self.refusals: set[int] = set()  # places, commands and replies that were found not valid
         self._opening = emulator.start(env["game_seed"]).state
         self.archive.begin(self.reader.opening(emulator.restore(self._opening, "")))
         self._saves: OrderedDict[Node, bytes] = OrderedDict()
-        self._free_jumps = 0
+        self._free_calls = 0
 
     @property
     def effort(self) -> int:
         """Only differences count, and only since the last `settle`."""
-        return self.charged + (self.emulator.jumps - self._free_jumps) // JUMPS_AN_EFFORT
+        return self.charged + (self.emulator.routine_calls - self._free_calls) // CALLS_AN_EFFORT
 
     def settle(self) -> None:
-        self.steps, self.charged, self._free_jumps = 0, 0, self.emulator.jumps
+        self.steps, self.charged, self._free_calls = 0, 0, self.emulator.routine_calls
 
     def return_to(self, node: Node) -> State:
         """It takes no effort, since its cost depends on what happens to be saved."""
-        emulator, jumps, since = self.emulator, self.emulator.jumps, []
+        emulator, calls, since = self.emulator, self.emulator.routine_calls, []
         saved = node
         while saved.before and saved not in self._saves:
             since.append(saved)
@@ -57,7 +60,7 @@ class Player:
         for each in reversed(since):
             scene = emulator.attempt(scene, each.move.command)
             self.save(State(each, scene))
-        self._free_jumps += emulator.jumps - jumps
+        self._free_calls += emulator.routine_calls - calls
         return State(node, scene)
 
     def save(self, state: State) -> None:
@@ -74,7 +77,11 @@ class Player:
         self.steps += 1
         self.charged += STEP_EFFORT
         scene = self.emulator.attempt(state.scene, command)
-        if scene.faulted or not (move := self.reader.read(before, command, scene, is_offered)):
+
+        def is_valid() -> bool:
+            return is_offered or self._is_valid(state, command, scene)
+
+        if scene.faulted or not (move := self.reader.read(before, command, scene, is_valid)):
             return None
         if scene.score > before.peak and _pays_again(before, move):
             return None
@@ -82,6 +89,25 @@ class Player:
         if move.place != move.origin:
             self.atlas.add_way(node)
         return State(node, scene)
+
+    def _is_valid(self, state: State, command: str, scene: Scene) -> bool:
+        """Whether it does what some valid action does. Other commands can reach a game's bugs."""
+        node, shows = state.node, partial(self.reader.shows, state.node)
+        key = stable_hash(f"{node.place} {command} {scene.text}")
+        if key in self.refusals:
+            return False
+        if not scene.playable:
+            return command in self.actions(state)
+        shown = shows(scene)
+        is_changed = shown != (self.atlas.places[node.place].name, node.carried, node.score)
+        actions = self.actions(state) if is_changed else ()
+        tried = (self.emulator.attempt(state.scene, action) for action in actions)
+        if command in actions or any(each.playable and shows(each) == shown for each in tried):
+            return True
+        if len(self.refusals) >= MOST_REFUSALS:
+            self.refusals.clear()
+        self.refusals.add(key)
+        return False
 
     def actions(self, state: State) -> tuple[str, ...]:
         self.charged += SEARCH_EFFORT
@@ -113,6 +139,8 @@ class Player:
         situation = archive.situation(node, place)
         place.covered[situation] = place.covered.get(situation, 0) | archive.features(node)
         archive.hold(node)
+        for number in node.move.cells:
+            archive.cells[number].searched += 1
         for action in self.actions(state):
             if (known := place.offers.get(action)) and self._is_routine(state, known):
                 moves.append(known)
@@ -135,8 +163,16 @@ class Player:
 
 
 def _pays_again(before: Node, move: Move) -> bool:
-    """Whether the trajectory has had these points for this very move, with this very reply."""
-    if move.ends or not before.has(move.cells[-1]):
+    """Whether the trajectory has had points for the same: a point farm, of any number of moves."""
+    if move.ends or not (move.gained or move.lost or before.has(move.cells[-1])):
         return False
-    earlier = (node.move for node in before.trajectory())
-    return any(each.reply == move.reply and each[:6] == move[:6] for each in earlier)
+    for earlier in (node.move for node in before.trajectory() if node.move.reward > 0):
+        if move.gained or move.lost:
+            is_alike = bool(move.gained & earlier.gained or move.lost & earlier.lost)
+        else:
+            is_alike = (earlier.command, earlier.cells[-1]) == (move.command, move.cells[-1])
+        if is_alike and (
+            earlier.origin == move.origin or not (move.gained or move.lost or move.is_travel)
+        ):
+            return True
+    return False

@@ -17,7 +17,7 @@ def prune(player: Player, rng: Random, until: int) -> None:
     archive = player.archive
     goals = [cell for cell in archive.cells if cell.shortest and cell.kind in (*GOALS, WORD)]
     odds = [c.weight * (0.1 if c.kind == WORD else 1) / (1 + c.pruned) ** 3 for c in goals]
-    (goal,) = rng.choices([*goals, None], [*odds, LEADER_ODDS])
+    (goal,) = rng.choices([*goals, None], [*odds, max(LEADER_ODDS, sum(odds) / 3)])
     end = (goal and goal.shortest) or archive.draw_leader(rng)
     if goal:
         goal.pruned += 1

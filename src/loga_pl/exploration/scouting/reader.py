@@ -1,12 +1,20 @@
 """Read a command's outcome from the texts and the score: where it led, and what it found."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 from loga_pl.exploration.frontier.reading import belongings
-from loga_pl.exploration.scouting.archive import PLACE, REWARD, SCORE, THING, WORD, Archive
+from loga_pl.exploration.scouting.archive import (
+    PLACE,
+    PROMISING,
+    REWARD,
+    SCORE,
+    THING,
+    WORD,
+    Archive,
+)
 from loga_pl.exploration.scouting.atlas import Atlas
 from loga_pl.exploration.scouting.trajectory import Move, Node, Table
 from loga_pl.games.actions import Action
@@ -17,7 +25,6 @@ from loga_pl.state.rooms import heading, lines_of, room_name
 
 MOST_TRAVELS = 50_000
 OUTLINE = 40  # letters
-_PICKED_UP = re.compile(r"\((Taken\)|[Ff]irst taking |[Tt]aking )")
 _WORD = re.compile(r"[a-z]{3,}")
 _FIRST_SENTENCE = re.compile(r"\s*([^.!?\n]*)")
 _QUANTITY = re.compile(
@@ -74,34 +81,54 @@ class Reader:
         cell = self._archive.cell(PLACE, str(place), 1)
         return Move(place, "", place, scene.score, _things(inventory, look), cells=(cell,))
 
-    def read(self, node: Node, command: str, scene: Scene, is_offered: bool) -> Move | None:
-        """`scene` is where `command` led from `node`. None if it seems to have been refused."""
+    def read(
+        self, node: Node, command: str, scene: Scene, is_valid: Callable[[], bool]
+    ) -> Move | None:
+        """`scene` is where `command` led from `node`. None if that is no valid action.
+
+        `is_valid` is slow, so it is not asked about a reply that a valid action has had before.
+        """
         reward = scene.score - node.score
-        if not is_offered and _PICKED_UP.search(scene.text):  # the finder offers no such command
-            return None
         if scene.ended:
             move = Move(node.place, command, node.place, reward, ends=True, wins=scene.won)
-            return self._paid(node, move, scene) if move.wins else move
+            if move.wins or reward > 0:
+                return (
+                    self._paid(node, move, scene)
+                    if self._trusts(command, scene, is_valid)
+                    else None
+                )
+            return move
         key = stable_hash(f"{node.place} {command} {reward} {scene.text}")
         if not (found := self._travels.get(key)):
-            found = self._look(node, command, scene, is_offered)
-            if found and found.is_travel:
+            if not self._trusts(command, scene, is_valid):
+                return None
+            found = self._look(node, command, scene)
+            if found.is_travel:
                 if len(self._travels) >= MOST_TRAVELS:
                     self._travels.clear()
                 self._travels[key] = found
-        return self._paid(node, found, scene) if found and reward > 0 else found
+        return self._paid(node, found, scene) if reward > 0 else found
 
-    def _look(self, node: Node, command: str, scene: Scene, is_offered: bool) -> Move | None:
+    def _trusts(self, command: str, scene: Scene, is_valid: Callable[[], bool]) -> bool:
+        gist = _gist(command, scene.text)
+        if gist not in self._gists and is_valid():
+            self._gists.add(gist)
+        return gist in self._gists
+
+    def shows(self, node: Node, scene: Scene) -> tuple[str, frozenset[str], int]:
+        """The room, the things carried and the score, after a command played from `node`."""
+        look, inventory = scene.after("look").text, scene.after("inventory")
+        is_listed = inventory.playable and not scene.asking
+        return (
+            room_name(look),
+            _things(inventory.text, look) if is_listed else node.carried,
+            scene.score,
+        )
+
+    def _look(self, node: Node, command: str, scene: Scene) -> Move:
         archive, look, reward = self._archive, scene.after("look").text, scene.score - node.score
-        had = node.carried
-        inventory = scene.after("inventory")
-        carried = had if scene.asking or not inventory.playable else _things(inventory.text, look)
-        place = self._place(node.place, command, scene, is_offered)
-        if is_offered:
-            self._gists.add(_gist(command, scene.text))
-        is_still = (place, carried, reward) == (node.place, had, 0)
-        if is_still and _gist(command, scene.text) not in self._gists:
-            return None
+        had, (_, carried, _) = node.carried, self.shows(node, scene)
+        place = self._place(node.place, command, scene, carried != had)
         move = Move(node.place, command, place, reward, carried - had, had - carried)
         said = _words(scene.text)
         news = said - self._known or _words(look) - self._known
@@ -122,13 +149,13 @@ class Reader:
         reply = stable_hash(scene.text)
         return move._replace(cells=tuple(cells), interaction=interaction, reply=reply)
 
-    def _place(self, origin: int, command: str, scene: Scene, is_offered: bool) -> int:
+    def _place(self, origin: int, command: str, scene: Scene, has_new_load: bool) -> int:
         look = scene.after("look")
         name, outline = room_name(look.text), _outline(look.text)
         # Between rooms of one name, only the heading in the reply shows that we moved.
-        has_walked = command in self._compass and (name in scene.text if name else is_offered)
+        has_walked = command in self._compass and name in scene.text
         here = self._atlas.places[origin]
-        is_alike = name == here.name and (outline == here.outline or not name)
+        is_alike = name == here.name and (outline == here.outline or not name or has_new_load)
         if scene.asking or not look.playable or (is_alike and not has_walked):
             return origin
         way = command if has_walked or name != here.name else ""
@@ -155,7 +182,8 @@ class Reader:
         is_eventful &= bool(place.name or not self._atlas.places[0].name)  # all is new in the dark
         room = "" if is_portable else place.name or "?"
         number = self._archive.interaction(f"{room}\n{command}", template, family, is_eventful)
-        if not is_portable and not move.gained:
+        is_dull = not move.lost and self._archive.cells[number].weight < PROMISING / 2
+        if not (is_portable or move.gained or is_dull):
             place.local |= 1 << number
         return number
 

@@ -110,6 +110,7 @@ class Scout:
         player, table = self.player, Table()
         parts = {n: getattr(player, n).state_dict(table) for n in ("archive", "atlas", "reader")}
         parts["proofreader"] = self.proofreader.state_dict(table)
+        parts["refusals"] = sorted(player.refusals)
         own = {"spent": self._spent, "debt": self._debt, "told": self._told}
         state = {**parts, **own, "rng": self.rng.getstate(), "table": table.rows()}
         return {"json": json.dumps(state).encode(), "finder": player.finder.state_dict()}
@@ -121,6 +122,7 @@ class Scout:
         player.atlas.load_state_dict(state["atlas"], moves)
         player.reader.load_state_dict(state["reader"], moves)
         self.proofreader.load_state_dict(state["proofreader"], nodes)
+        player.refusals = set(state["refusals"])
         player.finder.load_state_dict(saved["finder"])
         self._spent, self._debt, self._told = state["spent"], state["debt"], state["told"]
         if not is_copy:  # a copy must not make the same draws

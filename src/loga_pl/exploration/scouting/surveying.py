@@ -57,11 +57,11 @@ def _can_reach(walker: Walker, goal: int) -> bool:
 def _draw_pair(player: Player, rng: Random) -> tuple[Cell, int] | None:
     archive, places = player.archive, player.atlas.places
     cells = [c for c in archive.cells if c.holder and c.weight >= PROMISING]
-    things, all_cells = archive.things, sum(1 << cell.number for cell in cells)
+    major, all_cells = archive.major, sum(1 << cell.number for cell in cells)
     odds = []
     for number, place in enumerate(places):
         lacking, arrival = all_cells & ~_brought(place), archive.find(PLACE, str(number))
-        count = (lacking & things).bit_count() + INTERACTION_ODDS * (lacking & ~things).bit_count()
+        count = (lacking & major).bit_count() + INTERACTION_ODDS * (lacking & ~major).bit_count()
         is_known = arrival and arrival.richest
         odds.append(arrival.weight**2 * count / (4 + place.searches) if arrival and is_known else 0)
     player.charged += len(archive.cells) // 2
@@ -70,7 +70,7 @@ def _draw_pair(player: Player, rng: Random) -> tuple[Cell, int] | None:
     (goal,) = rng.choices(range(len(places)), odds)
     brought = _brought(places[goal])
     cells = [cell for cell in cells if not brought >> cell.number & 1]
-    weights = [c.weight * (1 if c.kind == THING else INTERACTION_ODDS) for c in cells]
+    weights = [c.weight * (1 if major >> c.number & 1 else INTERACTION_ODDS) for c in cells]
     return rng.choices(cells, weights)[0], goal
 
 
@@ -87,7 +87,7 @@ def _tour(walker: Walker, goal: int, patience: int, until: int) -> None:
         features, odds = archive.features(walker.node), {}
         for number, (distance, _) in walker.routes().items():
             new = features & ~_brought(places[number])
-            count = (new & archive.things).bit_count() + INTERACTION_ODDS * bool(new)
+            count = (new & archive.major).bit_count() + INTERACTION_ODDS * bool(new)
             if count and number not in visited and (places[number].name or not places[0].name):
                 odds[number] = count * 0.8**distance
         if not odds:
@@ -121,6 +121,6 @@ def _inspect(walker: Walker, patience: int, until: int) -> None:
             and not node.has(move.interaction)
             and archive.cells[move.interaction].weight >= PROMISING
         ]
-        done = [walker.do(move.command, node.place) for move in known if walker.rng.random() < 0.7]
-        if not any(done):
+        done = [walker.do(move.command) for move in known if walker.rng.random() < 0.7]
+        if not any(done) or walker.node.place != node.place:
             return

@@ -1,6 +1,6 @@
 """Repeat known moves from another state, finding the way and getting round what has changed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from random import Random
 
 from loga_pl.exploration.scouting.archive import REWARD
@@ -40,35 +40,51 @@ class Walker:
     def attempt(self, state: State, command: str) -> State | None:
         return self.player.play(state, command, is_offered=command == "wait")
 
-    def do(self, command: str, place: int | None = None, like: Move | None = None) -> bool:
-        """Play a command that should lead to any `place` given, and do no worse than `like`."""
+    def do(self, command: str, like: Move | None = None) -> bool:
+        """Play a command. It must not end the game or cost points, unless the move `like` did."""
         ends, least = (like.ends, min(0, like.reward)) if like else (False, 0)
-        state: State | None = self.state
-        for luck in range(LUCKS):
-            if not state or not (after := self.attempt(state, command)):
-                return False
-            move = after.node.move
-            if move.ends:
-                is_good = ends
-            elif move.reward < least:  # as when a game revives the player
-                is_good = False
-            elif place is None:
-                is_good = True
-            elif move.place == place:
-                is_good = luck == LUCKS - 1 or len(move.lost) <= len(move.gained)
-            elif self.player.atlas.places[move.place].name:
-                is_good = False
-            else:
-                return False  # it is dark
-            if is_good:
+        for after in self._lucks(command):
+            if ends if after.node.move.ends else after.node.move.reward >= least:
                 self.enter(after)
                 return True
-            state = self.attempt(state, "wait")
         return False
+
+    def _lucks(self, command: str) -> Iterator[State]:
+        """Where it leads now, and then after each further wait."""
+        state: State | None = self.state
+        for _ in range(LUCKS):
+            if not state or not (after := self.attempt(state, command)):
+                return
+            yield after
+            state = self.attempt(state, "wait")
+
+    def _pass(self, way: Way) -> bool:
+        """If it always costs a thing, that is the toll."""
+        places, (origin, command, end) = self.player.atlas.places, way
+        passage, arrived = places[origin].ways[command, end], None
+        for after in self._lucks(command):
+            move = after.node.move
+            if (
+                not move.ends
+                and move.place != end
+                and (move.place == origin or not places[move.place].name)
+            ):
+                break  # it is shut, or dark
+            if move.place == end and not move.ends:
+                arrived = arrived or after
+                if len(move.lost) <= len(move.gained):
+                    arrived, passage.crossings = after, passage.crossings + 1
+                    break
+            passage.mishaps += 1
+        if arrived:
+            self.enter(arrived)
+        return bool(arrived)
 
     def routes(self, goal: int | None = None) -> Routes:
         routes = self.player.atlas.routes(self.node.place, self._shut, goal)
-        self.player.charged += 3 * len(routes)
+        self.player.charged += sum(
+            2 + len(self.player.atlas.places[each].ways) // 2 for each in routes
+        )
         return routes
 
     def travel(self, goal: int) -> bool:
@@ -90,14 +106,14 @@ class Walker:
 
     def _cross(self, way: Way) -> bool:
         origin, command, end = way
-        if self.do(command, end):
+        if self._pass(way):
             return True
-        start, (_, openers) = self.state, self.player.atlas.places[origin].ways[command, end]
+        start, openers = self.state, self.player.atlas.places[origin].ways[command, end].openers
         for number, opener in enumerate([*openers, *openers[-1:] * BLOWS]):
             if self.node.place != origin:
                 break
             if self.do(opener):
-                if self.node.place == origin and self.do(command, end):
+                if self.node.place == origin and self._pass(way):
                     return True
             elif number >= len(openers):
                 break

@@ -3,14 +3,15 @@
 from collections import Counter
 from random import Random
 
-from loga_pl.exploration.scouting.archive import NOTABLE, THING
+from loga_pl.exploration.scouting.archive import THING
 from loga_pl.exploration.scouting.player import Player, State
 from loga_pl.exploration.scouting.trajectory import Move
 from loga_pl.exploration.scouting.walker import Walker
 
 LEADER_CHANCE, RICHEST_CHANCE = 0.1, 0.6
-REWARD_ODDS, TRIP_ODDS, WHIM_ODDS = 30.0, 0.5, 0.02
+REWARD_ODDS, TINKER_ODDS, TRIP_ODDS, WHIM_ODDS = 30.0, 3.0, 0.5, 0.02
 REPEAT_CHANCE = 0.15  # of playing a command again and again, as in digging or waiting for a train
+TINKER_CHANCE = 0.3  # that a walk tries even dull things on whatever stands in a place
 LATELY = 8  # steps
 
 
@@ -38,13 +39,14 @@ class Wandering:
         self._trip = TRIP_ODDS * self._rng.expovariate(1)
         self._whim = WHIM_ODDS * self._rng.expovariate(1) ** 2
         self._visits = Counter[int]()
+        self._tinkers = self._rng.random() < TINKER_CHANCE
 
     def run(self, patience: float, until: int) -> None:
         """Until `patience` searches in a row find nothing notable, or the effort is `until`."""
         walker, player, archive = self._walker, self._player, self._archive
         left, discoveries, refused = patience, archive.discoveries, set[str]()
         offered: list[Move] = []  # by a search of this very state
-        is_due, is_weighed = True, False
+        is_due, is_weighed = self._is_due() or self._rng.random() < self._urge(), True
         while left > 0 and player.effort < until and not walker.node.move.ends:
             node, place = walker.node, self._places[walker.node.place]
             if is_due or not place.searches or walker.state.scene.asking:
@@ -67,22 +69,24 @@ class Wandering:
                     continue
             if move is None:
                 self._set_out()
-            elif not self._play(player.play(walker.state, move.command, bool(offered))):
+            elif not self._play(move, player.play(walker.state, move.command, bool(offered))):
                 refused.add(move.command)
             if walker.node.place != node.place:
                 self._visits[node.place] += 1
                 refused.clear()
             if walker.node is not node:
                 offered, is_weighed = [], False
-                done = [archive.cells[number] for number in walker.node.move.cells]
-                is_due = any(cell.seen == 1 and cell.weight >= NOTABLE for cell in done)
+                is_due = self._is_due()
+
+    def _is_due(self) -> bool:
+        return any(self._archive.cells[number].is_due for number in self._walker.node.move.cells)
 
     def _urge(self) -> float:
         """The chance of a search before leaving, by what no search here has yet had."""
         node, archive = self._walker.node, self._archive
         place = self._places[node.place]
         new = archive.unsearched(node, archive.features(node), place)
-        things, local = (new & archive.things).bit_count(), (new & place.local).bit_count()
+        things, local = (new & archive.major).bit_count(), (new & place.local).bit_count()
         urge = min(1, 0.1 + 0.25 * things + 0.4 * local) if new else 0.02
         is_dark = not place.name and self._places[0].name
         return float(urge * (0.1 if is_dark else 1) / (1 + len(place.covered) / 4) ** 0.5)
@@ -102,9 +106,13 @@ class Wandering:
                     weight += cell.weight * (0.3 + bool(cell.uses) + 6 / (1 + cell.seen))
                 elif number not in lately and (cell.kind == THING or cell.is_needed):
                     weight += 0.3 * cell.weight  # a door has shut again, or a spell is spent
+            if self._tinkers and move.interaction is not None and not node.has(move.interaction):
+                weight += TINKER_ODDS * (places[node.place].local >> move.interaction & 1)
             if move.place != node.place:
                 is_fresh = bool(self._archive.unsearched(node, features, places[move.place]))
                 weight += (0.2 + is_fresh) / (1 + self._visits[move.place]) ** 2
+            if move.place != node.place and len(move.lost) > len(move.gained):
+                weight *= 0.2
             if move.reward < 0 or (places[node.place].name and not places[move.place].name):
                 weight *= 0.1
             if move.reward > 0 and (is_sure or not node.has(move.cells[-1])):
@@ -113,8 +121,8 @@ class Wandering:
         self._player.charged += 40 + len(moves)
         return self._rng.choices([*moves, None], [*odds, self._trip])[0]
 
-    def _play(self, state: State | None) -> bool:
-        if not state or state.node.move.ends:
+    def _play(self, expected: Move, state: State | None) -> bool:
+        if not state or state.node.move.ends or len(state.node.move.lost) > len(expected.lost) + 1:
             return False
         walker, move, discoveries = self._walker, state.node.move, self._archive.discoveries
         walker.enter(state)

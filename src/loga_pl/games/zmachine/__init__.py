@@ -146,7 +146,7 @@ def _bind() -> c.CDLL:
     for name, (result, *arguments) in {
         "snapshot_header_bytes": (c.c_size_t,),
         "machine_faults": (long, ref),
-        "machine_jumps": (long, ref),
+        "machine_routines": (long, ref),
         "machine_input_buffer": (int_, ref),
         "machine_score": (int_, ref),
         "machine_cut_opening": (None, ref),

@@ -86,6 +86,7 @@
     sp -= (locals);                                                      \
     m->callers[(u8)(m->frames + 1)] = op;                                \
     m->call_path[(u8)(m->frames + 1)] = m->call_path[(u8)m->frames] * 31 + op->pc; \
+    m->routines++;                                                       \
     m->frames++
 /* Calls the routine that the instruction names outright, with `a` and `b` as far as it has them. */
 #define CALL_FIXED(pass)                                                 \

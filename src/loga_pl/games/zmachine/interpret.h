@@ -41,7 +41,6 @@ static Status INTERPRET(Machine *m) {
     Screen *const screen = &m->screening;
     u16 *sp = m->sp, *fp = m->fp, a, b, c, spare;
     long budget = m->budget;
-    m->jumps += budget; /* What is left of it is taken off again. */
     u32 pc;
     Op *op;
     Status status;
@@ -288,7 +287,6 @@ quit: /* Or restart: either way this episode is over. */
     goto stop;
 fault:
     m->budget = budget;
-    m->jumps -= budget;
     return FAULT;
 divide: /* The instruction will run again, once for each group of commands. */
     for (int i = 0; i < op->count; i++) sp -= op->kind[i] == STACK;
@@ -300,7 +298,6 @@ pause:
     m->sp = sp;
     m->fp = fp;
     m->budget = budget;
-    m->jumps -= budget;
     return status;
 }
 

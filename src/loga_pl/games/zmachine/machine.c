@@ -12,7 +12,7 @@ const size_t sizeof_Rules = sizeof(Rules), sizeof_Outcome = sizeof(Outcome),
 
 size_t snapshot_header_bytes(void) { return sizeof(Snapshot); }
 long machine_faults(const Machine *m) { return m->faults; }
-long machine_jumps(const Machine *m) { return m->jumps; }
+long machine_routines(const Machine *m) { return m->routines; }
 int machine_input_buffer(const Machine *m) { return m->input_buffer; }
 int machine_score(const Machine *m) { return score_of(m); }
 

@@ -208,7 +208,7 @@ typedef struct {
     int watched_depth; /* Calls that go no deeper are noted. */
     CallLog *calls;    /* Set while the performer is sought. */
 
-    long faults, jumps;
+    long faults, routines; /* Totals: of commands that failed, and of calls. */
     Trace trace;
     Screen screening;
     Program programs[2];
