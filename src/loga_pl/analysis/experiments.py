@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from loga_pl.analysis.metrics import AVG, MAX, VALIDATION, Metric
-from loga_pl.analysis.published import PAPER_AGENTS, PAPER_GAMES, in_order
+from loga_pl.analysis.published import DEVELOPMENT_GAMES, PAPER_AGENTS, PAPER_GAMES, in_order
 from loga_pl.analysis.records import Run
 
 
@@ -47,6 +47,8 @@ class Experiment:
     def in_sample(self, game: str) -> bool:
         """Whether the game shaped these settings. Only the `paper` recipe's are not ours."""
         theirs = self.protocol["recipe"] in ("paper", "paper-modified") and not self.explores
+        if "free_returns" in self.protocol or self.protocol["action_set"] == "full":
+            return game in DEVELOPMENT_GAMES
         return game in PAPER_GAMES and not (theirs and self.protocol["action_set"] == "default")
 
     def add(self, run: Run) -> None:

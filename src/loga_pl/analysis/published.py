@@ -14,6 +14,11 @@ PAPER_MAXIMA = {
     "zork1": 350, "zork3": 7, "pentari": 70, "detective": 360, "ludicorp": 150, "inhumane": 90,
 }  # fmt: skip
 PAPER_GAMES = tuple(PAPER_MAXIMA)
+# Those that shaped the `open` recipe and the `full` actions.
+DEVELOPMENT_GAMES = (
+    *PAPER_GAMES, "905", "advent", "balances", "deephome", "dragon", "enchanter", "library",
+    "omniquest", "temple", "zenon", "ztuu",
+)  # fmt: skip
 BASELINES = ("mprc-dqn", "kg-a2c")  # other papers' agents, with budgets and settings of their own
 # Figures are filed under the agent that the authors' code ran, which has one joint hash. `log` has
 # the two of the paper's equations, and stands beside the same row. Without text they are not alike.

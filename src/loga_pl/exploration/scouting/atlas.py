@@ -17,6 +17,7 @@ Routes = dict[int, tuple[float, Way | None]]  # by place: its distance, and the 
 DARK_STEP = 4  # places in the dark look alike, so they offer short cuts that are not there
 MISHAP = 30  # steps that one is worth
 MOST_OPENERS = 4
+NAMED_BY = 10  # places; a game may well begin in the dark
 
 
 @dataclass(slots=True)
@@ -86,6 +87,10 @@ class Atlas:
     def __init__(self) -> None:
         self.places: list[Place] = []
         self._arrivals: dict[tuple[int, str, str], int] = {}
+
+    def is_dark(self, place: int) -> bool:
+        """It has no name, in a game whose rooms have them."""
+        return not self.places[place].name and any(each.name for each in self.places[:NAMED_BY])
 
     def identify(self, location: Location, outline: str) -> int:
         name, exits = location[0], dict(location[1])

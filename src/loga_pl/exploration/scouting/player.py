@@ -166,13 +166,12 @@ def _pays_again(before: Node, move: Move) -> bool:
     """Whether the trajectory has had points for the same: a point farm, of any number of moves."""
     if move.ends or not (move.gained or move.lost or before.has(move.cells[-1])):
         return False
+    is_anywhere = not (move.gained or move.lost or move.is_travel)  # things may have twins
     for earlier in (node.move for node in before.trajectory() if node.move.reward > 0):
         if move.gained or move.lost:
             is_alike = bool(move.gained & earlier.gained or move.lost & earlier.lost)
         else:
             is_alike = (earlier.command, earlier.cells[-1]) == (move.command, move.cells[-1])
-        if is_alike and (
-            earlier.origin == move.origin or not (move.gained or move.lost or move.is_travel)
-        ):
+        if is_alike and (earlier.origin == move.origin or is_anywhere):
             return True
     return False

@@ -91,13 +91,9 @@ class Reader:
         reward = scene.score - node.score
         if scene.ended:
             move = Move(node.place, command, node.place, reward, ends=True, wins=scene.won)
-            if move.wins or reward > 0:
-                return (
-                    self._paid(node, move, scene)
-                    if self._trusts(command, scene, is_valid)
-                    else None
-                )
-            return move
+            if not move.wins and reward <= 0:
+                return move
+            return self._paid(node, move, scene) if self._trusts(command, scene, is_valid) else None
         key = stable_hash(f"{node.place} {command} {reward} {scene.text}")
         if not (found := self._travels.get(key)):
             if not self._trusts(command, scene, is_valid):
@@ -119,11 +115,8 @@ class Reader:
         """The room, the things carried and the score, after a command played from `node`."""
         look, inventory = scene.after("look").text, scene.after("inventory")
         is_listed = inventory.playable and not scene.asking
-        return (
-            room_name(look),
-            _things(inventory.text, look) if is_listed else node.carried,
-            scene.score,
-        )
+        carried = _things(inventory.text, look) if is_listed else node.carried
+        return room_name(look), carried, scene.score
 
     def _look(self, node: Node, command: str, scene: Scene) -> Move:
         archive, look, reward = self._archive, scene.after("look").text, scene.score - node.score
@@ -136,7 +129,7 @@ class Reader:
         cells, interaction = [], None
         if place != node.place:
             news = news if archive.find(PLACE, str(place)) else frozenset()
-            cells.append(archive.cell(PLACE, str(place), 1 if room_name(look) else 0.05))
+            cells.append(archive.cell(PLACE, str(place), 0.05 if self._atlas.is_dark(place) else 1))
         if place == node.place or carried != had:
             interaction = self._interaction(move, had, bool(news & said and not move.gained))
             cells.append(interaction)
@@ -164,11 +157,8 @@ class Reader:
     def _is_portable(self, move: Move, carried: frozenset[str]) -> bool:
         """Whether it needs only what the player holds."""
         objects, held = _objects(move.command), f"{' '.join(carried)} all".lower()
-        return (
-            bool(objects)
-            and not move.command.startswith("take ")
-            and all(o.split()[-1] in held for o in objects)
-        )
+        are_held = all(name.split()[-1] in held for name in objects)
+        return bool(objects) and are_held and not move.command.startswith("take ")
 
     def _interaction(self, move: Move, carried: frozenset[str], is_eventful: bool) -> int:
         """Closing a bag is another interaction when that shuts something in."""
@@ -179,7 +169,7 @@ class Reader:
         unnamed = sorted(thing for thing in move.lost if not named & _words(thing))
         if len(unnamed) == 1 and move.gained and is_portable and "all" not in named:
             command, family, is_eventful = f"{command} ({unnamed[0]})", f"{family} ()", True
-        is_eventful &= bool(place.name or not self._atlas.places[0].name)  # all is new in the dark
+        is_eventful &= not self._atlas.is_dark(move.origin)
         room = "" if is_portable else place.name or "?"
         number = self._archive.interaction(f"{room}\n{command}", template, family, is_eventful)
         is_dull = not move.lost and self._archive.cells[number].weight < PROMISING / 2

@@ -36,6 +36,7 @@ class Scout:
         self._spent = dict.fromkeys(SHARES, 0)
         self._debt = 0
         self._told = 0  # the cells that other scouts have heard of
+        self._led: list[float] = []  # and the leaders
 
     def search(self, effort: int) -> int:
         """Returns the game steps that it took."""
@@ -76,7 +77,9 @@ class Scout:
         new = [c for c in archive.cells[told:] if c.weight >= NOTABLE and c.kind in (*GOALS, WORD)]
         self._told, news = len(archive.cells), News()
         numbers: dict[Node | None, int] = {archive.start: -1}
-        for end in (archive.best, archive.richest, *(cell.shortest for cell in new)):
+        led, self._led = self._led, [*archive.best.rank, archive.richest.worth]
+        leaders = [archive.best, archive.richest] if is_whole or led != self._led else []
+        for end in (*leaders, *(cell.shortest for cell in new)):
             for node in end.trajectory() if end else ():
                 if node not in numbers:
                     numbers[node] = len(news)
@@ -111,7 +114,7 @@ class Scout:
         parts = {n: getattr(player, n).state_dict(table) for n in ("archive", "atlas", "reader")}
         parts["proofreader"] = self.proofreader.state_dict(table)
         parts["refusals"] = sorted(player.refusals)
-        own = {"spent": self._spent, "debt": self._debt, "told": self._told}
+        own = {"spent": self._spent, "debt": self._debt, "told": [self._told, self._led]}
         state = {**parts, **own, "rng": self.rng.getstate(), "table": table.rows()}
         return {"json": json.dumps(state).encode(), "finder": player.finder.state_dict()}
 
@@ -124,7 +127,8 @@ class Scout:
         self.proofreader.load_state_dict(state["proofreader"], nodes)
         player.refusals = set(state["refusals"])
         player.finder.load_state_dict(saved["finder"])
-        self._spent, self._debt, self._told = state["spent"], state["debt"], state["told"]
+        self._spent, self._debt = state["spent"], state["debt"]
+        self._told, self._led = state["told"]
         if not is_copy:  # a copy must not make the same draws
             version, words, gauss = state["rng"]
             self.rng.setstate((version, tuple(words), gauss))

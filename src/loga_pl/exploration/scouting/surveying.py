@@ -16,6 +16,7 @@ from loga_pl.exploration.scouting.wandering import Wandering
 
 INTERACTION_ODDS = 0.15  # beside a thing's
 MORE_THINGS, MOST_STOPS = 5, 8
+GIVEN_UP = -1  # in place of a situation
 GIVE_UP_CHANCE = 0.3  # on a pair that could not be brought together
 
 
@@ -44,7 +45,7 @@ def survey(player: Player, rng: Random, patience: int, until: int) -> Walker | N
     archive.hold(walker.node)
     _tour(walker, goal, patience, until)
     if rng.random() < GIVE_UP_CHANCE:
-        place.covered[-1] = place.covered.get(-1, 0) | 1 << cell.number
+        place.covered[GIVEN_UP] = place.covered.get(GIVEN_UP, 0) | 1 << cell.number
     return walker
 
 
@@ -88,7 +89,7 @@ def _tour(walker: Walker, goal: int, patience: int, until: int) -> None:
         for number, (distance, _) in walker.routes().items():
             new = features & ~_brought(places[number])
             count = (new & archive.major).bit_count() + INTERACTION_ODDS * bool(new)
-            if count and number not in visited and (places[number].name or not places[0].name):
+            if count and number not in visited and not player.atlas.is_dark(number):
                 odds[number] = count * 0.8**distance
         if not odds:
             return
@@ -96,31 +97,30 @@ def _tour(walker: Walker, goal: int, patience: int, until: int) -> None:
 
 
 def _inspect(walker: Walker, patience: int, until: int) -> None:
-    """Search the place as it is, and again with all opened and pushed that is known to give."""
-    archive, place = walker.player.archive, walker.player.atlas.places[walker.node.place]
-    for is_first in (True, False):
-        node, discoveries, count = walker.node, archive.discoveries, len(archive.cells)
-        if archive.unsearched(node, archive.features(node), place):
-            start, moves = walker.state, walker.player.expand(walker.state)
-            new = [
-                m
-                for m in moves
-                if any(n >= count and archive.cells[n].weight >= PROMISING for n in m.cells)
-            ]
-            if new and walker.do(walker.rng.choice(new).command):
-                is_notable = archive.discoveries > discoveries
-                Wandering(walker).run(patience / 3 if is_notable else 1, until)
-                walker.state = start
-        known = [
-            move
-            for move in (place.offers.values() if is_first else ())
-            if move.interaction is not None
-            and move.place == move.origin
-            and not move.lost
-            and place.local >> move.interaction & 1
-            and not node.has(move.interaction)
-            and archive.cells[move.interaction].weight >= PROMISING
-        ]
-        done = [walker.do(move.command) for move in known if walker.rng.random() < 0.7]
-        if not any(done) or walker.node.place != node.place:
-            return
+    """Search the place as it is, and again with most of its doors opened and its levers pulled."""
+    archive, node = walker.player.archive, walker.node
+    place = walker.player.atlas.places[node.place]
+    _search(walker, patience, until)
+    for move in [*place.offers.values()]:
+        if move.interaction is None or move.place != node.place or move.lost:
+            continue
+        is_notable = archive.cells[move.interaction].weight >= PROMISING
+        is_open = place.local >> move.interaction & 1 and not node.has(move.interaction)
+        if is_notable and is_open and walker.rng.random() < 0.7:
+            walker.do(move.command)
+    if walker.node is not node and walker.node.place == node.place:
+        _search(walker, patience, until)
+
+
+def _search(walker: Walker, patience: int, until: int) -> None:
+    """If that would be new. It follows up a new action, and then comes back."""
+    archive, start = walker.player.archive, walker.state
+    place = walker.player.atlas.places[start.node.place]
+    if not archive.unsearched(start.node, archive.features(start.node), place):
+        return
+    discoveries, count, moves = archive.discoveries, len(archive.cells), walker.player.expand(start)
+    promising = {cell.number for cell in archive.cells[count:] if cell.weight >= PROMISING}
+    new = [move for move in moves if promising.intersection(move.cells)]
+    if new and walker.do(walker.rng.choice(new).command):
+        Wandering(walker).run(patience / 3 if archive.discoveries > discoveries else 1, until)
+        walker.state = start

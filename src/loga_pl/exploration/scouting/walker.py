@@ -72,7 +72,7 @@ class Walker:
                 break  # it is shut, or dark
             if move.place == end and not move.ends:
                 arrived = arrived or after
-                if len(move.lost) <= len(move.gained):
+                if len(move.lost) <= len(move.gained) and move.reward >= 0:
                     arrived, passage.crossings = after, passage.crossings + 1
                     break
             passage.mishaps += 1

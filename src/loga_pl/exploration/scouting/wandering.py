@@ -88,7 +88,7 @@ class Wandering:
         new = archive.unsearched(node, archive.features(node), place)
         things, local = (new & archive.major).bit_count(), (new & place.local).bit_count()
         urge = min(1, 0.1 + 0.25 * things + 0.4 * local) if new else 0.02
-        is_dark = not place.name and self._places[0].name
+        is_dark = self._player.atlas.is_dark(node.place)
         return float(urge * (0.1 if is_dark else 1) / (1 + len(place.covered) / 4) ** 0.5)
 
     def _choose(self, moves: list[Move], is_sure: bool) -> Move | None:
