@@ -1,9 +1,9 @@
 """The places of a game, and the ways between them."""
 
+import math
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
-from itertools import count
 from typing import Any
 
 from loga_pl.exploration.scouting.trajectory import Move, Node, Table
@@ -87,6 +87,7 @@ class Atlas:
     def __init__(self) -> None:
         self.places: list[Place] = []
         self._arrivals: dict[tuple[int, str, str], int] = {}
+        self._lengths: dict[int, list[tuple[float, int, Way]]] = {}  # `_exits`, until they change
 
     def is_dark(self, place: int) -> bool:
         """It has no name, in a game whose rooms have them."""
@@ -110,30 +111,52 @@ class Atlas:
 
     def add_way(self, node: Node) -> None:
         move, earlier = node.move, node.origin
+        is_step = move.is_travel and " " not in move.command and move.command != "wait"
+        if not is_step and (self.is_dark(move.origin) or self.is_dark(move.place)):
+            return  # a lamp that goes out leads nowhere
         ways, openers = self.places[move.origin].ways, list[str]()
         passage = ways.setdefault((move.command, move.place), Passage(node.steps + 1, ()))
         if node.steps < passage.steps:
+            self._lengths.pop(move.origin, None)
             while earlier.before and earlier.move.origin == move.origin:
                 openers.append(earlier.move.command)
                 earlier = earlier.before
             last = dict.fromkeys(reversed(openers[:MOST_OPENERS]))
             passage.steps, passage.openers = node.steps, tuple(last)
 
+    def _exits(self, place: int) -> list[tuple[float, int, Way]]:
+        """Its ways, each with its length in steps and its end."""
+        exits = []
+        for (command, end), passage in self.places[place].ways.items():
+            risk = passage.mishaps / (passage.mishaps + passage.crossings + 1)
+            steps = (1 if self.places[end].name else DARK_STEP) + 0.3 * (" " in command)
+            exits.append((steps + MISHAP * risk, end, (place, command, end)))
+        return exits
+
+    def note(self, way: Way, is_mishap: bool) -> None:
+        passage = self.places[way[0]].ways[way[1:]]
+        passage.mishaps += is_mishap
+        passage.crossings += not is_mishap
+        if passage.mishaps:
+            self._lengths.pop(way[0], None)
+
     def routes(self, start: int, shut: Container[Way], goal: int | None = None) -> Routes:
         """The shortest way to each place in reach, or to all that are nearer than `goal`."""
         routes: Routes = {}
-        places, order = self.places, count(1)
-        queue: list[tuple[float, int, int, Way | None]] = [(0.0, 0, start, None)]
+        nearest, lengths = [math.inf] * len(self.places), self._lengths
+        queue: list[tuple[float, int, Way | None]] = [(0.0, start, None)]
+        nearest[start] = 0.0
         while queue and goal not in routes:
-            distance, _, place, way = heappop(queue)
+            distance, place, last = heappop(queue)
             if place in routes:
                 continue
-            routes[place] = distance, way
-            for (command, end), passage in places[place].ways.items():
-                if end not in routes and (way := (place, command, end)) not in shut:
-                    step = (1 if places[end].name else DARK_STEP) + 0.3 * (" " in command)
-                    step += MISHAP * passage.mishaps / (passage.mishaps + passage.crossings + 1)
-                    heappush(queue, (distance + step, next(order), end, way))
+            routes[place] = distance, last
+            if place not in lengths:
+                lengths[place] = self._exits(place)
+            for length, end, way in lengths[place]:
+                if distance + length < nearest[end] and way not in shut:
+                    nearest[end] = distance + length
+                    heappush(queue, (distance + length, end, way))
         return routes
 
     def state_dict(self, table: Table) -> dict[str, Any]:
@@ -142,4 +165,5 @@ class Atlas:
 
     def load_state_dict(self, state: Mapping[str, Any], moves: Sequence[Move]) -> None:
         self._arrivals = {tuple(key): place for key, place in state["arrivals"]}
+        self._lengths = {}
         self.places = [Place.restore(fields, moves) for fields in state["places"]]

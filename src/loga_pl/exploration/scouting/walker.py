@@ -10,7 +10,7 @@ from loga_pl.exploration.scouting.trajectory import Move, Node
 
 LUCKS = 3  # tries of a move that ends badly, each a turn later and so with other random numbers
 BLOWS = 5  # repeats of what once opened a way, as in a fight
-DETOURS, MOST_FAILURES = 6, 8
+DETOURS, MOST_FAILURES = 4, 8
 
 
 class Walker:
@@ -60,31 +60,30 @@ class Walker:
 
     def _pass(self, way: Way) -> bool:
         """If it always costs a thing, that is the toll."""
-        places, (origin, command, end) = self.player.atlas.places, way
-        passage, arrived = places[origin].ways[command, end], None
+        atlas, (origin, command, end) = self.player.atlas, way
+        arrived = None
         for after in self._lucks(command):
             move = after.node.move
             if (
                 not move.ends
                 and move.place != end
-                and (move.place == origin or not places[move.place].name)
+                and (move.place == origin or not atlas.places[move.place].name)
             ):
                 break  # it is shut, or dark
             if move.place == end and not move.ends:
                 arrived = arrived or after
                 if len(move.lost) <= len(move.gained) and move.reward >= 0:
-                    arrived, passage.crossings = after, passage.crossings + 1
+                    arrived = after
+                    atlas.note(way, is_mishap=False)
                     break
-            passage.mishaps += 1
+            atlas.note(way, is_mishap=True)
         if arrived:
             self.enter(arrived)
         return bool(arrived)
 
     def routes(self, goal: int | None = None) -> Routes:
         routes = self.player.atlas.routes(self.node.place, self._shut, goal)
-        self.player.charged += sum(
-            2 + len(self.player.atlas.places[each].ways) // 2 for each in routes
-        )
+        self.player.charged += 3 * len(routes)
         return routes
 
     def travel(self, goal: int) -> bool:
@@ -106,6 +105,8 @@ class Walker:
 
     def _cross(self, way: Way) -> bool:
         origin, command, end = way
+        if (command, end) not in self.player.atlas.places[origin].ways:
+            return self.do(command)
         if self._pass(way):
             return True
         start, openers = self.state, self.player.atlas.places[origin].ways[command, end].openers
