@@ -41,7 +41,14 @@ def test_the_network_alone_wins_the_bundled_game(tmp_path):
 
 
 def test_returning_costs_game_steps_and_counts_against_the_episode_limit(tmp_path):
-    assert here(*small(tmp_path, 60, *FRONTIER, "--data.step_limit=6")) == 0
+    assert (
+        here(
+            *small(
+                tmp_path, 60, *FRONTIER, "--data.step_limit=6", "--data.frontier.closing_episodes=0"
+            )
+        )
+        == 0
+    )
     record, rows, (state,) = summary(tmp_path), episodes(tmp_path), explorers(tmp_path)
     assert record["env_steps"] + state["credit"] == record["protocol"]["env_steps"] == 60 * 4 * 3
     assert 3 * 6 <= state["credit"] < 3 * 6 + 4 * 6  # three episodes are held back for the end

@@ -24,7 +24,7 @@ TO_THE_CELLAR = f"{TO_THE_LAMP}, move rug, open trap door, turn on lamp, down"
 
 def scout_of(game, seed=0, limit=200):
     env = {"game": game, "game_seed": None, "step_limit": limit, "action_set": "full"}
-    return Scout(env, seed, patience=12, leads=True)
+    return Scout(env, seed, patience=12)
 
 
 def played(scout, commands):
@@ -146,6 +146,26 @@ def test_proofreading_leaves_only_offered_commands(suite):
     assert scout.proofreader.run(math.inf) and not scout.proofreader.run(math.inf)
     commands = scout.proofreader.best.commands()
     assert scores_in_the_environment("zork1", commands)[-1] == 10
+
+
+def test_what_was_built_on_a_command_that_is_not_offered_is_forgotten(suite):
+    scout = scout_of("zork1")
+    sound = played(scout, "north, north, up, take egg")
+    faulty = played(scout, "north. east. open window, west")
+    archive = scout.player.archive
+    assert archive.best is faulty
+    scout.proofreader.run(math.inf)
+    assert archive.best.commands() == sound.commands()
+    assert not any(cell.richest is faulty for cell in archive.cells)
+
+
+def test_a_bug_that_no_valid_action_reaches_is_refused(suite):
+    player = scout_of("inhumane").player
+    state = player.return_to(player.archive.start)
+    for command in ("south", "east"):
+        state = player.play(state, command, is_offered=True)
+    assert "(yourself)" in state.scene.after("drop all").text
+    assert player.play(state, "drop all") is None
 
 
 def test_an_episode_is_not_waited_out_beside_the_troll(suite):

@@ -1,7 +1,7 @@
 """Everything that a scout has found, each with the trajectories worth returning to for it."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from random import Random
 from typing import Any
@@ -12,11 +12,14 @@ from loga_pl.games.actions import marked, parse_action
 
 # The kinds of cell.
 PLACE, THING, REWARD, SCORE, WORD, INTERACTION = "place", "thing", "reward", "score", "word", "did"
+DEPOT = "to "  # begins the name of a reward for giving something up, as to a trophy case
 GOALS = (PLACE, THING, REWARD)
 
 # What a trajectory is worth: for all of the game's points, and for each of the rest.
+# A treasure counts as two things, until it has paid again for being given up.
 ALL_POINTS, THING_WORTH, PLACE_WORTH, STEP_COST = 40.0, 0.25, 0.04, 0.015
 MOST_THINGS = 12  # that count, so that hoarding does not pay
+DULL = 0.03  # below this weight, a cell has no holder and is not fetched
 PROMISING = 0.1  # the least weight of an interaction that may have changed what works
 TRIES = 2  # searches that the first of each family is sure of
 NOTABLE = 0.25  # the least weight of a cell whose discovery keeps a walk going
@@ -123,9 +126,10 @@ class Archive:
     def add(self, before: Node, move: Move) -> Node:
         node, cells = Node(before, move), self.cells
         worth = before.worth + self._point * move.reward - STEP_COST
-        if node.carried is not before.carried:
+        if node.carried is not before.carried and not (move.lost and node.score > before.peak):
             counts = [min(MOST_THINGS, len(each.carried)) for each in (node, before)]
-            worth += THING_WORTH * (counts[0] - counts[1])
+            treasures = self.treasures(move.gained) - self.treasures(move.lost)
+            worth += THING_WORTH * (counts[0] - counts[1] + treasures)
         if move.place != move.origin and not move.ends and not before.has(move.cells[0]):
             worth += PLACE_WORTH * cells[move.cells[0]].weight
         node.worth = worth
@@ -151,6 +155,10 @@ class Archive:
             self.richest = node
         return node
 
+    def treasures(self, things: Iterable[str]) -> int:
+        """How many of them paid when taken."""
+        return sum((REWARD, thing) in self._index for thing in things)
+
     def features(self, node: Node) -> int:
         """A bit for each thing that it carries, and each interaction whose effect may last."""
         held = (self._index.get((THING, thing)) for thing in node.carried)
@@ -169,8 +177,33 @@ class Archive:
         done = (each.move.interaction for each in node.trajectory() if not each.move.gained)
         cells = [self._index.get((THING, thing)) for thing in node.carried]
         for cell in filter(None, [*cells, *(self.cells[i] for i in done if i is not None)]):
-            if cell.weight >= 0.03 and (not cell.holder or node.worth > cell.holder.worth):
+            if (
+                cell.shortest
+                and cell.weight >= DULL
+                and (not cell.holder or node.worth > cell.holder.worth)
+            ):
                 cell.holder = node
+
+    def forget(self, fault: Node, sound: Node) -> None:
+        """Drop every trajectory that goes through `fault`. `sound` is one that does not."""
+        is_spoilt = {fault: True, self.start: False}
+
+        def kept(end: Node | None) -> Node | None:
+            way, node = [], end
+            while node and node not in is_spoilt:
+                way.append(node)
+                node = node.before
+            is_spoilt.update(dict.fromkeys(way, bool(node and is_spoilt[node])))
+            return None if not end or is_spoilt[end] else end
+
+        for cell in self.cells:
+            shortest, richest = kept(cell.shortest), kept(cell.richest)
+            cell.shortest, cell.richest = shortest or richest, richest or shortest
+            cell.holder = kept(cell.holder) if cell.shortest else None
+        ends = [self.start, sound, *(n for c in self.cells for n in (c.richest, c.holder) if n)]
+        self.best = kept(self.best) or max(ends, key=lambda node: node.rank)
+        going = (node for node in ends if not node.move.ends)
+        self.richest = kept(self.richest) or max(going, key=lambda node: node.worth)
 
     def review(self) -> None:
         """Bring up to date what is too slow to keep so at every step."""

@@ -35,7 +35,7 @@ class Crew:
 
     def _scout(self, number: int) -> "partial[Scout]":
         context = self._context
-        return partial(Scout, context.env, context.seed + number, self._patience, not number)
+        return partial(Scout, context.env, context.seed + number, self._patience)
 
     def search(self, update: int, effort: int) -> int:
         """One round. Returns the game steps that have come to be known."""

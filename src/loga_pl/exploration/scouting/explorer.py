@@ -20,7 +20,7 @@ from loga_pl.replay.batch import Example, Examples
 EFFORT_A_PACE = 10_000
 # A demonstration is spread over updates, so that signals are answered. A wait is a cheaper step.
 STEPS_AN_UPDATE, WAITS_A_STEP = 24, 6
-REFUGES, FINAL_REFUGES, FINAL_READINGS = 4, 60, 3
+REFUGES, FINAL_REFUGES, FINAL_READINGS = 4, 60, 5
 
 
 class Scouts(FrontierSettings, Explorer):
@@ -90,7 +90,7 @@ class Scouts(FrontierSettings, Explorer):
     def final_examples(self, updates: int) -> tuple[Sequence[Example], int]:
         """Made in a new environment, whose valid actions are exactly those of a validation."""
         scout, steps = self._crew.debriefed()
-        for _ in range(FINAL_READINGS):
+        for _ in range(FINAL_READINGS):  # if the best proves faulty, the next best
             scout.proofreader.run(math.inf)
         script, _ = scout.proofreader.script(FINAL_REFUGES)
         own = demonstrate(script, self.context.env, len(script), lambda *_: "wait")

@@ -3,7 +3,16 @@
 from collections.abc import Sequence
 from random import Random
 
-from loga_pl.exploration.scouting.archive import INTERACTION, PLACE, REWARD, THING, WORD, Cell
+from loga_pl.exploration.scouting.archive import (
+    DEPOT,
+    DULL,
+    INTERACTION,
+    PLACE,
+    REWARD,
+    THING,
+    WORD,
+    Cell,
+)
 from loga_pl.exploration.scouting.player import Player
 from loga_pl.exploration.scouting.trajectory import Node, plan_of
 from loga_pl.exploration.scouting.walker import Walker
@@ -38,14 +47,16 @@ def gather(player: Player, rng: Random, patience: int, until: int) -> Walker:
             Wandering(walker).run(patience / 6, until)
         walker.follow(plan)
     _fetch_some(walker, rng.choice([2, 6, 20]), greed, [], 0, until)
+    for depot in (cell for cell in [*archive.cells] if cell.shortest and _is_depot(cell)):
+        if archive.treasures(walker.node.carried) and player.effort < until:
+            _deliver(walker, depot)
     Wandering(walker).run(patience / 6, until)
     return walker
 
 
 def _is_depot(cell: Cell) -> bool:
-    """It paid for putting something down, and so may pay again for another thing."""
-    move = cell.shortest and cell.shortest.move
-    return bool(cell.kind == REWARD and move and move.lost and not move.gained)
+    """It may pay again, for another thing."""
+    return cell.kind == REWARD and cell.name.startswith(DEPOT)
 
 
 def _fetch_some(
@@ -55,10 +66,11 @@ def _fetch_some(
     player, tried = walker.player, set[Cell]()
     while len(tried) < count and player.effort < until and not walker.node.move.ends:
         routes, reached, cells, odds = walker.routes(), walker.node.reached | coming, [], []
+        treasures = player.archive.treasures(walker.node.carried)
         for cell in player.archive.cells:
-            if cell.kind not in ODDS or not cell.shortest or cell in tried:
+            if cell.weight < DULL or cell.kind not in ODDS or not cell.shortest or cell in tried:
                 continue
-            if not reached >> cell.number & 1 or _is_depot(cell):
+            if not reached >> cell.number & 1 or (treasures and _is_depot(cell)):
                 distance = routes.get(cell.shortest.move.origin, (OUT_OF_REACH,))[0]
                 value = ODDS[cell.kind] * cell.weight * (greed if cell.kind == REWARD else 1)
                 success = ((cell.fetched + 1) / (cell.sought + 2)) ** 1.5
@@ -70,15 +82,27 @@ def _fetch_some(
         (cell,) = walker.rng.choices(cells, odds)
         tried.add(cell)
         cell.sought += 1
-        if fetch(walker, cell, rest):
-            cell.fetched += 1
-            while _is_depot(cell) and _cash_in(walker):
-                pass
+        is_delivered = _is_depot(cell) and _deliver(walker, cell)
+        is_due = not is_delivered and not walker.node.has(cell.number)
+        cell.fetched += is_delivered or (is_due and fetch(walker, cell, rest))
 
 
-def _cash_in(walker: Walker) -> bool:
-    paying = [move for move in walker.player.expand(walker.state) if move.reward > 0]
-    return bool(paying) and walker.do(walker.rng.choice(paying).command)
+def _deliver(walker: Walker, depot: Cell) -> bool:
+    """Go there, make it ready as the recipe did, and do whatever pays."""
+    assert depot.shortest
+    start, goal = walker.state, depot.shortest.move.origin
+    if walker.travel(goal):
+        for node in plan_of(depot.shortest.origin.trajectory()):
+            move = node.move
+            is_there = move.origin == move.place == goal and not (move.gained or move.lost)
+            if is_there and not walker.node.has(move.interaction):
+                walker.do(move.command)
+        while paying := [move for move in walker.player.expand(walker.state) if move.reward > 0]:
+            if not walker.do(min(paying, key=lambda move: len(move.lost)).command):
+                break
+    if walker.node.score <= start.node.score:
+        walker.state = start
+    return walker.state is not start
 
 
 def fetch(walker: Walker, cell: Cell, rest: Sequence[Node]) -> bool:

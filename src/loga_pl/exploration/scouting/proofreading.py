@@ -30,7 +30,7 @@ class Proofreader:
                 state, rest = after, rest[1:]
                 self.best = max(self.best, state.node, key=lambda node: node.rank)
             else:
-                self._draft = self._repaired(state, rest[1:])
+                self._draft = self._repaired(state, rest[0], rest[1:])
                 rest = self._draft.trajectory()[state.node.steps :]
         self._read = state.node
         return True
@@ -59,16 +59,23 @@ class Proofreader:
                 return after
         return None
 
-    def _repaired(self, state: State, rest: Sequence[Node]) -> Node:
-        """The rest as it is, if the command did nothing; or else as a plan."""
-        if self._player.repeats(state.scene, rest):
+    def _repaired(self, state: State, fault: Node, rest: Sequence[Node]) -> Node:
+        """The rest as it is, if the fault did nothing; or else as a plan.
+
+        The archive then loses all that was built on the fault, or it would crowd out the sound.
+        """
+        player = self._player
+        if player.repeats(state.scene, rest):
             for node in rest:
-                state = self._player.play(state, node.move.command, is_offered=True) or state
+                state = player.play(state, node.move.command, is_offered=True) or state
             return state.node
+        player.archive.forget(fault, self.best)
+        command = fault.move.command
+        player.reader.doubt(command, player.emulator.attempt(state.scene, command))
         self._repairs += 1
-        if state.node.move.ends or self._repairs > MOST_REPAIRS:
+        if self._repairs > MOST_REPAIRS:
             return state.node
-        walker = Walker(self._player, state.node, self._rng)
+        walker = Walker(player, state.node, self._rng)
         walker.follow(plan_of(rest))
         return walker.node
 

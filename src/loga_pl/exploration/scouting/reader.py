@@ -7,6 +7,7 @@ from typing import Any
 
 from loga_pl.exploration.frontier.reading import belongings
 from loga_pl.exploration.scouting.archive import (
+    DEPOT,
     PLACE,
     PROMISING,
     REWARD,
@@ -73,6 +74,7 @@ class Reader:
         self._compass = set(directions.values())
         self._known: set[str] = set()  # every word that the game has printed
         self._gists: set[int] = set()  # of the replies to commands that were on offer
+        self._doubts: set[int] = set()
         self._travels: dict[int, Move] = {}  # by all that went into them, which saves two probes
 
     def opening(self, scene: Scene) -> Move:
@@ -107,9 +109,15 @@ class Reader:
 
     def _trusts(self, command: str, scene: Scene, is_valid: Callable[[], bool]) -> bool:
         gist = _gist(command, scene.text)
+        if gist in self._doubts:
+            return is_valid()
         if gist not in self._gists and is_valid():
             self._gists.add(gist)
         return gist in self._gists
+
+    def doubt(self, command: str, scene: Scene) -> None:
+        """It has had this reply both where it is valid and where it is not."""
+        self._doubts.add(_gist(command, scene.text))
 
     def shows(self, node: Node, scene: Scene) -> tuple[str, frozenset[str], int]:
         """The room, the things carried and the score, after a command played from `node`."""
@@ -182,7 +190,9 @@ class Reader:
         if move.is_travel:
             name = str(move.place)
         elif move.takes:
-            name = min(move.gained)
+            name = min(move.gained) if len(move.gained) == 1 else f"{move.origin} {move.command}"
+        elif move.lost and not move.gained and not self._is_portable(move, node.carried):
+            name = f"{DEPOT}{self._atlas.places[move.origin].name}"
         elif self._is_portable(move, node.carried):
             name = f"{move.command.split()[0]} {move.reward}"
         else:
@@ -194,8 +204,12 @@ class Reader:
 
     def state_dict(self, table: Table) -> dict[str, Any]:
         travels = [(key, table.move(move)) for key, move in self._travels.items()]
-        return {"words": sorted(self._known), "gists": sorted(self._gists), "travels": travels}
+        return {
+            "words": sorted(self._known),
+            "gists": [sorted(self._gists), sorted(self._doubts)],
+            "travels": travels,
+        }
 
     def load_state_dict(self, state: Mapping[str, Any], moves: Sequence[Move]) -> None:
-        self._known, self._gists = set(state["words"]), set(state["gists"])
+        self._known, self._gists, self._doubts = map(set, [state["words"], *state["gists"]])
         self._travels = {key: moves[number] for key, number in state["travels"]}

@@ -15,7 +15,7 @@ from loga_pl.exploration.scouting.trajectory import Node, Table
 from loga_pl.exploration.scouting.wandering import explore
 from loga_pl.games.actions import marked, parse_action
 
-SHARES = {"explore": 28, "survey": 28, "gather": 25, "prune": 14, "proofread": 5}  # of the effort
+SHARES = {"explore": 25, "survey": 25, "gather": 27, "prune": 15, "proofread": 8}  # of the effort
 POLISH = 20_000  # of effort in pruning, for each step of a win
 OVERRUN = 1_000_000  # of effort, that the last excursion of a round may borrow from the next
 
@@ -29,10 +29,9 @@ class Report(NamedTuple):
 
 
 class Scout:
-    def __init__(self, env: Mapping[str, Any], seed: int, patience: int, leads: bool) -> None:
-        """One that `leads` also gets its best trajectory ready to be demonstrated."""
+    def __init__(self, env: Mapping[str, Any], seed: int, patience: int) -> None:
         self.player, self.rng, self._patience = Player(env), Random(seed), patience
-        self.proofreader, self._leads = Proofreader(self.player, self.rng), leads
+        self.proofreader = Proofreader(self.player, self.rng)
         self._spent = dict.fromkeys(SHARES, 0)
         self._debt = 0
         self._told = 0  # the cells that other scouts have heard of
@@ -56,7 +55,7 @@ class Scout:
         """One excursion. False if there is nothing of this kind to do."""
         player, rng = self.player, self.rng
         if kind == "proofread":
-            return self._leads and self.proofreader.run(until)
+            return self.proofreader.run(until)
         if kind == "prune":
             prune(player, rng, until)
             return True
@@ -67,7 +66,7 @@ class Scout:
 
     def _is_finished(self) -> bool:
         """It has won with every point, and has had a while to shorten the win."""
-        best = self.proofreader.best if self._leads else self.player.archive.best
+        best = self.proofreader.best
         is_won = best.move.wins and best.score >= self.player.emulator.story.max_score
         return is_won and self._spent["prune"] > POLISH * best.steps
 
