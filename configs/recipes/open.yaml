@@ -1,7 +1,7 @@
 # The frontier with free returns, `full` actions and long episodes. docs/frontier.md explains it.
 recipe: open
 trainer:
-  max_steps: 700 # updates, each after about a second of search
+  max_steps: 560 # updates, each after about a second of search
   gradient_clip_val: 5.0 # on the norm
   val_check_interval: 100000 # so only at the end, since an episode can take minutes
 model:

@@ -101,9 +101,13 @@ def read_config(name: str) -> dict[str, Any]:
 def read_configs(names: Sequence[str], under: Mapping[str, Any] | None = None) -> list[Any]:
     """The settings of each `--config` in turn, on top of those `under` them.
 
+    Of several shipped recipes only the last counts, since `open` sets more than the others do.
+
     For an agent with recipes of its own, a recipe's name means its own, and goes no lower than the
     agent. It has its `default` unless another is named.
     """
+    recipes = [i for i, name in enumerate(names) if name in shipped("recipes")]
+    names = [name for i, name in enumerate(names) if i not in recipes[:-1]]
     layers = [*map(read_config, names)]
     labels = [layer["agent"] for layer in (under or {}, *layers) if "agent" in layer]
     agent = str(labels[-1]).removesuffix(MODIFIED) if labels else "log"

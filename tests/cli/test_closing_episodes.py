@@ -42,6 +42,17 @@ def test_a_small_budget_has_fewer_and_a_run_that_goes_on_forgets_them(tmp_path):
     assert episodes(tmp_path)[: len(rows)] != rows
 
 
+def test_short_episodes_fit_where_a_whole_step_limit_would_not(tmp_path):
+    assert here(*small(tmp_path, 4, *FRONTIER, "--data.step_limit=500")) == 0
+    record = summary(tmp_path)
+    assert record["closing_episodes"] > 0 and record["final_score"] == record["validation_score"]
+    assert record["env_steps"] <= record["protocol"]["env_steps"]
+    assert here("report", tmp_path) == 0
+    assert (
+        f"Avg of only {record['closing_episodes']} episode" in (tmp_path / "report.md").read_text()
+    )
+
+
 def test_one_greedy_episode_of_a_fixed_game_stands_for_all(suite):
     model, env = loga_pl.LoGModule(), {"game": "zork1", "game_seed": None, "step_limit": 15}
     quick = closing_episodes(Trainer(logger=False), model, env, True, 0, 4, math.inf)

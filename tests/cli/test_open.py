@@ -89,6 +89,14 @@ def test_ranks_share_what_they_find_and_fewer_keep_it(suite, tmp_path):
     assert summary(tmp_path)["validation_score"] >= before["validation_score"]
 
 
+def test_a_change_of_scouts_is_recorded_and_another_recipe_replaces_it_whole(tmp_path):
+    assert here(*quick(tmp_path, 2)) == 0
+    assert here(*resume(tmp_path, 3, "--data.workers=2")) == 0
+    assert summary(tmp_path)["changes"] == ["data.workers 1 -> 2 at update 2"]
+    over, plain = (loga_pl.from_config(*names)[1] for names in (["open", "paper"], ["paper"]))
+    assert over.hparams == plain.hparams
+
+
 class KillAScout(pl.Callback):
     def on_train_batch_end(self, trainer, *_):
         if trainer.global_step == 2:

@@ -158,6 +158,12 @@ def describe(experiment: Experiment, experiments: Sequence[Experiment]) -> list[
         lines.append("Sources may differ in their agent and seed.")
     if experiment.explores:
         lines.append("Agents are judged by Validation, since training episodes are explorations.")
+    elif experiment.recipe.get("data.frontier.closing_episodes"):
+        alike = protocol["validation_greedy"] and protocol["game_seed"] != "random"
+        lines.append(
+            "Avg is the mean of the closing episodes, which the network plays as in validation"
+            f"{' and which are all alike' * alike}."
+        )
     if protocol["changes"]:
         lines.append(f"Changed on a resume: {'; '.join(protocol['changes'])}.")
     return [

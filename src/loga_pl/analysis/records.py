@@ -132,6 +132,7 @@ def _run(
         _number(protocol, "env_steps")
     versions, hardware = summary.get("versions", {}), summary["hardware"]
     state_hash = str(settings.agent.get("data.state_hash.class_path")).rpartition(".")[2]
+    averaged = "closing_episodes" if summary.get("closing_episodes") else "episodes"
     frontier = any(key.startswith("data.frontier.") for key in settings.recipe)
     return Run(
         folder=name,
@@ -140,7 +141,7 @@ def _run(
         seed=summary["seed"],
         ended=ended,
         scores={m: _number(summary, m.field) for m in METRICS if summary[m.field] is not None},
-        episodes=int(_number(summary, "episodes")) if "episodes" in summary else None,
+        episodes=int(_number(summary, averaged)) if averaged in summary else None,
         game_max_score=_number(summary, "game_max_score"),
         env_steps=int(_number(summary, "env_steps")),
         seconds=_number(summary, "seconds"),

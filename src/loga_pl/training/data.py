@@ -286,7 +286,12 @@ class GameData(LightningDataModule):
 
     def train_dataloader(self) -> Stream[Any]:
         trainer, updates = self._attached()[0], self.recorder.history.updates
-        return self.experience.start(trainer, self.machine, self.run.seed, updates, self.budget)
+        stream = self.experience.start(trainer, self.machine, self.run.seed, updates, self.budget)
+        changes, self.experience.layout_changes = self.experience.layout_changes, []
+        if self.explorer.searches_apart and updates != self.budget:  # its scouts are its budget
+            scouts = (each for each in changes if each.startswith(("data.workers", "devices")))
+            self.run.changes += [f"{each} at update {updates}" for each in scouts]
+        return stream
 
     def val_dataloader(self) -> Validation:
         playing = (self.env_settings, self.validation_stories, self.validation, self.run.seed)

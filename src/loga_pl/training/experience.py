@@ -86,6 +86,7 @@ class Experience:
         self.module: Algorithm | None = None  # whose experience it is
         self._settings, self._playing = settings, False
         self._saved: Mapping[str, Any] | None = None
+        self.layout_changes: list[str] = []  # since the checkpoint that it went on from
 
     def start(
         self, trainer: Trainer, machine: Machine, seed: int, updates: int, budget: int | None
@@ -162,6 +163,7 @@ class Experience:
             for name, now in self._layout.items()
             if now != saved["layout"].get(name, now)
         ]
+        self.layout_changes = changes
         if changes and trainer.is_global_zero:
             log.warning(
                 "This resume keeps the experience but is not bit-exact: %s.", ", ".join(changes)

@@ -3,6 +3,7 @@
 The agent then plays the run's closing episodes.
 """
 
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -19,6 +20,8 @@ from loga_pl.training.experience import Experience
 from loga_pl.training.modes import in_mode
 from loga_pl.training.ranks import gather, on_rank_zero
 from loga_pl.training.recorder import Recorder
+
+log = logging.getLogger(__name__)
 
 
 class FinalImitation(Callback):
@@ -66,6 +69,7 @@ class FinalImitation(Callback):
             return
         assert isinstance(module, Algorithm)
         explorer = stream.collector.explorer
+        self._recorder.keep_time()  # Lightning skips training if there is none left to do
         examples, self.env_steps = explorer.final_examples(stream.updates)
         if examples:
             self._imitate(module, examples)
@@ -74,6 +78,12 @@ class FinalImitation(Callback):
             with _forked_rng(module):
                 episodes = on_rank_zero(lambda: self._play(explorer.closing_episodes, steps))
             self._recorder.close(trainer, episodes, self.env_steps)
+            if len(episodes) < explorer.closing_episodes and trainer.is_global_zero:
+                log.warning(
+                    "Only %d closing episodes fit the budget. final_score is the mean of %s.",
+                    len(episodes),
+                    "those" if episodes else "exploring ones",
+                )
             self.env_steps += sum(episode.steps for episode in episodes)
 
     def _imitate(self, module: Algorithm, examples: Sequence[Example]) -> None:

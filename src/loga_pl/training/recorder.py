@@ -66,6 +66,9 @@ class Recorder(Callback):
         if trainer.state.fn == "fit" and not trainer.sanity_checking and self._validation:
             self.record_validation(trainer, self._validation)
 
+    def keep_time(self) -> None:
+        self._clock = self._clock or time.monotonic()
+
     def close(self, trainer: Trainer, episodes: Sequence[Episode], steps_before: int) -> None:
         """Take the run's closing episodes. `steps_before` were played since the last update."""
         self.collect()

@@ -25,6 +25,7 @@ from loga_pl.training import lightning
 # A run may change these and keep its agent's and its recipe's name.
 FREE = (
     "agent", "recipe", "trainer.max_steps", "trainer.val_check_interval", "data.validation.greedy",
+    "data.validation.episodes", "data.step_limit", "data.action_set",
 )  # fmt: skip
 # What a shipped agent has, unless its file says otherwise.
 NO_PLUG_INS = {

@@ -63,5 +63,12 @@ class StopOnSignal(Callback):
                 trainer.global_step,
                 resume_command(path),
             )
+            explorer = getattr(lightning.setting(trainer, "datamodule"), "explorer", None)
+            if explorer and explorer.searches_apart and trainer.global_step:
+                log.warning(
+                    "Or end it now, with an agent that has learned the best episode:\n  %s %s",
+                    resume_command(path),
+                    f"--trainer.max_steps {trainer.global_step}",
+                )
         # Launchers kill the whole job when any other rank fails, so those report success.
         raise SystemExit(128 + number if trainer.is_global_zero else 0)

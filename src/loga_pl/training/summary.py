@@ -98,7 +98,7 @@ def summarize(trainer: Trainer, data: GameData, ended: str | None) -> dict[str, 
         "oracle": data.is_oracle,
         "exploring_episodes": not history.closing
         and (data.explorer.exploring_episodes or history.has_restarts()),
-        **({"closing_episodes": len(history.closing)} if history.closing else {}),
+        **({"closing_episodes": len(history.closing)} if data.explorer.closing_episodes else {}),
         "finished": ended == "budget",
         "ended": ended,
         **history.scores(),

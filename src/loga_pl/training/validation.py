@@ -1,11 +1,11 @@
 """Score a policy alone, on games of its own."""
 
+import itertools
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count, product
 from typing import Any
 
 import numpy as np
@@ -65,7 +65,7 @@ def play_episodes(
     games = dict(zip(seeds, Actor(ActorSpec(env, [*seeds.values()])).games, strict=True))
     rngs = {i: np.random.default_rng([seed, 1]) for i, seed in seeds.items()}
     memories: dict[int, np.ndarray | None] = dict.fromkeys(games)
-    for number in count():
+    for number in itertools.count():
         if not games:
             break
         seen = [game.last.observation for game in games.values()]
@@ -102,17 +102,21 @@ def closing_episodes(
     steps: float,
 ) -> list[Episode]:
     """Up to `count`, played as in validation but on other seeds, in at most so many game steps."""
-    episodes: list[Episode] = []
-    are_alike = greedy and env["game_seed"] != "random"  # so one stands for all
-    while (room := min(count - len(episodes), steps / env["step_limit"])) >= 1:
-        numbers = range(len(episodes), len(episodes) + int(min(room, GAMES_AT_ONCE)))
-        seeds = {i: stable_hash(f"{seed} closing {i}") for i in numbers[: 1 if are_alike else None]}
+
+    def play(numbers: range, give_up: Callable[[], bool]) -> list[Episode]:
+        seeds = {i: stable_hash(f"{seed} closing {i}") for i in numbers}
         with _playing_alone(trainer, algorithm):
-            played = play_episodes(algorithm, env, seeds, greedy, give_up=lambda: False)
-        if are_alike:
-            return [played[0]] * int(min(count, steps / played[0].steps))
-        episodes += [played[i] for i in numbers]
-        steps -= sum(episode.steps for episode in played.values())
+            played = play_episodes(algorithm, env, seeds, greedy, give_up)
+        return [played[i] for i in sorted(played)]
+
+    if greedy and env["game_seed"] != "random":  # all are alike, so one stands for them
+        asked = itertools.count()  # once before it begins, and then before each step
+        first = play(range(1), lambda: next(asked) > steps)
+        return first and first * int(min(count, steps / first[0].steps))
+    episodes: list[Episode] = []
+    while (room := min(count - len(episodes), steps / env["step_limit"], GAMES_AT_ONCE)) >= 1:
+        new = play(range(len(episodes), len(episodes) + int(room)), lambda: False)
+        episodes, steps = episodes + new, steps - sum(episode.steps for episode in new)
     return episodes
 
 
@@ -161,7 +165,9 @@ class Validation:
             env, episodes = {**env, "step_limit": SANITY_STEPS}, 1
         spread = ScoreSpread(stories, episodes).to(trainer.strategy.root_device)
         at_once = GAMES_AT_ONCE * trainer.world_size
-        for (number, story), first in product(enumerate(stories), range(0, episodes, at_once)):
+        for (number, story), first in itertools.product(
+            enumerate(stories), range(0, episodes, at_once)
+        ):
             own = range(episodes)[first : first + at_once][
                 trainer.global_rank :: trainer.world_size
             ]
