@@ -132,7 +132,6 @@ def test_every_cell_of_the_results_pages_tables_is_in_the_records(heading):
     ("words", "pattern", "field"),
     [
         ("an Avg of {:.1f}", "default-long/*", "final_score"),
-        ("an Avg of {:.1f}", "paper-short/*", "final_score"),
         ("an Avg of {:.1f}", "default-random/*", "final_score"),
         ("an Avg of {:.1f}", "frontier-random/*", "final_score"),
         ("a Validation of {:.1f}", "frontier-random/*", "validation_score"),

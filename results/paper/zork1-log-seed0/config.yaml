@@ -1,6 +1,6 @@
 seed_everything: 0
 trainer:
-  accelerator: auto
+  accelerator: cpu
   strategy: auto
   devices: 1
   num_nodes: 1
@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: 6000
+  max_steps: 100000
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -18,7 +18,7 @@ trainer:
   limit_test_batches: null
   limit_predict_batches: null
   overfit_batches: 0.0
-  val_check_interval: 6000
+  val_check_interval: 5000
   check_val_every_n_epoch: null
   num_sanity_val_steps: null
   log_every_n_steps: null
@@ -42,6 +42,7 @@ trainer:
   enable_autolog_hparams: true
   model_registry: null
 model:
+  class_path: loga_pl.LoGModule
   network:
     class_path: loga_pl.networks.DRRN
     init_args:
@@ -49,12 +50,14 @@ model:
       attention: true
       inverse_dynamics: true
       size: 128
-  learning_rate: 0.0001
   discount: 0.9
   temperature: 1.0
   curiosity: 1.0
   novelty: 0.0
   reward_exponent: 1.0
+  td_target: null
+  extra_losses: null
+  learning_rate: 0.0001
 data:
   game: zork1
   game_seed: null
@@ -66,6 +69,8 @@ data:
       depth: 1
       cur_room: true
       last_look: true
+      joint: false
+  fields: null
   num_envs: 8
   batch_size: 64
   replay:
@@ -78,8 +83,12 @@ data:
     episodes: 10
     greedy: false
   frontier: null
-  workers: null
-  threads: null
+  explorer: null
+  bonus: null
+  workers: 0
+  threads: 1
+optimizer: null
+lr_scheduler: null
 agent: log
 recipe: paper
-save_every: 2000.0
+save_every: 120.0
